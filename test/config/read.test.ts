@@ -210,11 +210,3 @@ test("the editors' schema takes variables and both forms of plugins, and no typo
   expect(await passes({ plugins: { enabled: ["a"] } })).toBe(true);
   expect(await passes({ plugins: { enable: ["a"] } })).toBe(false);
 });
-
-test("every example in the manual loads without a warning", async () => {
-  const examples = [...fromRoot("docs/config.md").matchAll(/```(yaml|toml)\n(.*?)```/gs)];
-  expect(examples.length).toBeGreaterThan(2);
-  for (const [, format, text] of examples) {
-    expect((await read(text, { name: `tenon.${format}` })).warnings).toEqual([]);
-  }
-});

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { folder } from "../support/folder.js";
 
@@ -110,40 +110,3 @@ test.each([false, true])(
     expect([...new Set(errors)], stdout).toEqual(wrong);
   },
 );
-
-function blocksOf(page) {
-  const text = readFileSync(join(root, "docs", page), "utf8");
-  return [...text.matchAll(/```ts\n(.*?)```/gs)].map(([, code]) => code);
-}
-
-test("the manual's plugins compile and load, and its tests pass", () => {
-  const blocks = blocksOf("plugins.md");
-  const names = blocks.map((code) => /name: "(\w+)",\s+version/.exec(code)[1]);
-  // Confined, it could not follow the links in this project's node_modules. It needs none.
-  const bare = folder({ "notes.ts": blocks[names.indexOf("notes")] });
-  const [whole, body] = blocksOf("testing-plugins.md").map((code) =>
-    code.replace("./notes.ts", pathToFileURL(join(bare, "notes.ts")).href),
-  );
-  const files = {
-    ...Object.fromEntries(names.map((name, at) => [`${name}.ts`, blocks[at]])),
-    "check.ts": `${whole}
-      import { scriptedModel } from "tenon-agent/testing";
-      test("with a model", async (t) => { ${body} });`,
-  };
-  const { dir, stdout, status } = compile(files, {});
-  expect({ stdout, status }).toEqual({ stdout: "", status: 0 });
-
-  const script = `import "./check.js";
-    import { createTestRuntime } from "tenon-agent/testing";
-    const names = ${JSON.stringify(names)};
-    const plugins = await Promise.all(names.map(async (name) => (await import(\`./\${name}.js\`)).default));
-    await (await createTestRuntime({ plugins })).close();`;
-  const ran = spawnSync(process.execPath, ["--input-type=module", "-e", script], {
-    cwd: dir,
-    encoding: "utf8",
-  });
-  // A plugin that fails to load is a warning on standard error.
-  expect(ran.stderr).not.toContain("tenon:");
-  expect(ran.status, ran.stdout + ran.stderr).toBe(0);
-  expect(ran.stdout).toMatch(/ pass 2$/m);
-});

@@ -1,0 +1,116 @@
+import { execFile, spawnSync } from "node:child_process";
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { createRuntime } from "tenon-agent";
+import { expect, test } from "vitest";
+import { tenon } from "../support/cli.js";
+import { folder } from "../support/folder.js";
+import { anthropicMessages } from "../support/providers/anthropic-messages.js";
+import { scriptedServer } from "../support/providers/scripted-server.js";
+import { type Block, blockOf, blocks, ROOT } from "./pages.js";
+
+const samples = blocks.filter(({ lang }) => lang === "ts");
+const LIBRARIES = ["zod", "ai", "openai", "@types", "@ai-sdk", "@langchain"];
+
+/** A project that has this package installed, and the libraries that the manual names. */
+function project(files: Record<string, string>, libraries = LIBRARIES) {
+  const dir = folder({ "package.json": '{ "type": "module" }', ...files });
+  mkdirSync(join(dir, "node_modules"));
+  symlinkSync(ROOT, join(dir, "node_modules/tenon-agent"));
+  for (const name of libraries)
+    symlinkSync(join(ROOT, "node_modules", name), join(dir, "node_modules", name));
+  return dir;
+}
+
+test("every sample compiles as it stands, and a wrong one does not", () => {
+  const wrong = 'import { createRuntime } from "tenon-agent";\ncreateRuntime({ confg: "" });';
+  const all = [...samples, { page: "wrong", line: 0, text: wrong }];
+  // The blank lines give an error the line number that it has in the page.
+  const files = all.map(({ page, line, text }) => [`${page}.${line}.ts`, "\n".repeat(line) + text]);
+  const compilerOptions = {
+    strict: true,
+    noUncheckedIndexedAccess: true,
+    noUnusedLocals: true,
+    verbatimModuleSyntax: true,
+    skipLibCheck: true,
+    noEmit: true,
+    module: "NodeNext",
+    target: "ES2023",
+    types: ["node"],
+  };
+  const tsconfig = JSON.stringify({ compilerOptions });
+  const cwd = project({ ...Object.fromEntries(files), "tsconfig.json": tsconfig });
+  const tsc = join(ROOT, "node_modules/.bin/tsc");
+  const { stdout } = spawnSync(tsc, ["--pretty", "false"], { cwd, encoding: "utf8" });
+  expect(stdout.trim().split("\n")).toEqual([expect.stringMatching(/^wrong\.0\.ts\(2,.*confg/)]);
+});
+
+function pluginName({ text }: Pick<Block, "text">) {
+  return (/^\/\/ plugins\/(\w+)\.ts/.exec(text) ?? /name: "([\w-]+)",\s+version/.exec(text))?.[1];
+}
+
+async function load(sample: Pick<Block, "text">) {
+  const name = pluginName(sample) as string;
+  const dir = project({
+    [`plugins/${name}.ts`]: sample.text,
+    "tenon.json": JSON.stringify({
+      plugins: { enabled: [name], trust: { [name]: "trusted" }, load_timeout: 100 },
+    }),
+  });
+  const logger = { debug() {}, info() {}, warn() {}, error() {} };
+  const runtime = await createRuntime({ config: join(dir, "tenon.json"), logger });
+  const { status, error } = runtime.plugins().find((plugin) => plugin.name === name) ?? {};
+  await runtime.close();
+  return error ?? status;
+}
+
+const plugins = samples.filter(({ text }) => /^(export default|\/\/ plugins\/)/m.test(text));
+
+test.for(plugins)("the plugin at $page:$line loads", async (sample) => {
+  expect(await load(sample)).toBe("loaded");
+});
+
+test("a plugin that compiles and cannot load is found", async () => {
+  const text = blockOf("docs/plugins.md", "defineEvent").replace("plugin.pace.", "plugin.other.");
+  expect(await load({ text })).toContain("tenon.plugin.other.stepped");
+});
+
+test("the sample tests pass on the sample plugin", async () => {
+  const tests = samples.filter(({ text }) => text.includes("./notes.ts"));
+  const dir = folder({
+    "notes.ts": blockOf("docs/plugins.md", "find_note"),
+    "notes.test.ts": tests.map((_, at) => `import "./_${at}.ts";`).join("\n"),
+    ...Object.fromEntries(tests.map(({ text }, at) => [`_${at}.ts`, text])),
+  });
+  const { code, stdout } = await tenon(dir, ["plugin", "test", "notes.ts", "--json"]);
+  expect(code, stdout).toBe(0);
+  expect(tests.length).toBeGreaterThan(0);
+  expect(JSON.parse(stdout).tests).toMatchObject([{ passed: true }]);
+});
+
+test("the README's config, plugin and program work together", async () => {
+  const server = await scriptedServer(anthropicMessages, [
+    { calls: [{ name: "save_note", args: { title: "Tests", text: "All pass." } }] },
+    "It keeps notes.",
+    { calls: [{ name: "run_command", args: { command: "echo tested" } }] },
+    "Nothing fails.",
+  ]);
+  const files = {
+    "tenon.yaml": blockOf("README.md", "system_prompt"),
+    "plugins/notes.ts": blockOf("README.md", "definePlugin"),
+    "main.js": blockOf("README.md", "createRuntime"),
+  };
+  const cwd = project(files, []);
+  const env = { ANTHROPIC_API_KEY: "scripted-key", ANTHROPIC_BASE_URL: server.url };
+  const options = { cwd, env: { ...process.env, ...env } };
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, ["main.js"], options);
+  expect(stderr).not.toContain("notes");
+  expect(stdout).toMatch(/save_note.*It keeps notes\.\n$/s);
+  expect(JSON.stringify(server.requests[1].body.messages)).not.toContain("is_error");
+
+  const asked = await tenon(cwd, ["run", "Run the tests", "--thread", "t1"], { env });
+  expect(asked).toMatchObject({ code: 3, stderr: expect.stringContaining("It runs a command.") });
+  const approved = await tenon(cwd, ["approve", "t1"], { env });
+  expect(approved).toMatchObject({ code: 0, stdout: "Nothing fails.\n" });
+});
