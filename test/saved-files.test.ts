@@ -75,3 +75,12 @@ test("a value in front matter may start with a star", () => {
   const { fields } = splitFrontMatter("---\nglobs: *.ts\ndescription: *Always*\n---\n");
   expect(fields).toEqual({ globs: "*.ts", description: "*Always*" });
 });
+
+test("a pasted field of front matter counts, and its text stays as it is", () => {
+  const pasted = "---\ntools\u200b: Read\nname:\u00a0a\ndescription:\u00a0é\u00a0: b\n---";
+  expect(splitFrontMatter(pasted).fields).toEqual({
+    tools: "Read",
+    name: "a",
+    description: "é\u00a0: b",
+  });
+});

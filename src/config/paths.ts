@@ -1,4 +1,5 @@
 import { isRecord } from "../sdk/internal/json.js";
+import { asSeen } from "../sdk/internal/syntax/invisible.js";
 import type { Path } from "../sdk/internal/syntax/parsed.js";
 
 export type { Path };
@@ -47,7 +48,10 @@ export function valueAt(root: unknown, path: Path): unknown {
 
 export function showPath(path: Path): string {
   // With a space missing, as in `{ api_key:abc }`, a secret becomes part of its key.
-  const show = (key: string): string => key.replace(/([:=\s]).+/s, "$1…");
+  const show = (key: string): string =>
+    asSeen(key)
+      .trim()
+      .replace(/([:=\s]).+/s, "$1…");
   return path
     .map((step) => (typeof step === "number" ? `[${step}]` : `.${show(step)}`))
     .join("")

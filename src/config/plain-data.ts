@@ -1,4 +1,5 @@
 import { isRecord } from "../sdk/internal/json.js";
+import { isDisguised } from "../sdk/internal/syntax/invisible.js";
 import type { Json } from "../sdk/schema.js";
 import type { Path, Problem } from "./paths.js";
 
@@ -38,6 +39,7 @@ export function toPlainData(root: unknown, problems: Problem[]): Json {
     const result: Record<string, Json> = {};
     for (const [key, value] of Object.entries(section)) {
       if (key === "__proto__") refuse([...path, key], "this key is not allowed. Rename it.");
+      else if (isDisguised(key)) refuse([...path, key], "this key has an invisible character.");
       else if (value !== undefined) result[key] = copy(value, [...path, key]);
     }
     return result;

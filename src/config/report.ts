@@ -1,4 +1,5 @@
 import { ConfigurationError } from "../sdk/errors.js";
+import { invisibleNear } from "../sdk/internal/syntax/invisible.js";
 import { asWritten, type Move, type Problem, showPath } from "./paths.js";
 import type { Source } from "./source.js";
 
@@ -15,9 +16,10 @@ export function report(
     .map(({ path, message }) => ({ path: asWritten(path, moves), message }))
     .map((problem) => ({ ...problem, line: source.lineOf(problem.path) }))
     .sort((a, b) => (a.line ?? 0) - (b.line ?? 0))
-    .map(({ path, message, line }) => {
+    .flatMap(({ path, message, line }) => {
       const key = path.length ? `${showPath(path)}: ` : "";
-      return `${source.label}${line ? `:${line}` : ""}  ${key}${message}`;
+      const invisible = invisibleNear(source.text ?? "", line) ?? [];
+      return [`${source.label}${line ? `:${line}` : ""}  ${key}${message}`, invisible].flat();
     });
   if (problems.length > MAX_SHOWN) lines.push(`There are ${problems.length - MAX_SHOWN} more.`);
   return new ConfigurationError([...new Set(lines)].join("\n"));

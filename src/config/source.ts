@@ -5,6 +5,7 @@ import { ConfigurationError } from "../sdk/errors.js";
 import { messageOf } from "../sdk/internal/describe-error.js";
 import { decode } from "../sdk/internal/syntax/decode.js";
 import { type Parsed, SyntaxFault } from "../sdk/internal/syntax/parsed.js";
+import { parsePasted } from "../sdk/internal/syntax/pasted.js";
 import { absolute } from "./settings.js";
 
 const MAX_BYTES = 1024 * 1024;
@@ -21,6 +22,7 @@ export interface Source extends Parsed {
   /** What messages call it. */
   label: string;
   file?: string;
+  text?: string;
   folder: string;
 }
 
@@ -58,7 +60,7 @@ function findFile(cwd: string): string | undefined {
   return names[0];
 }
 
-async function parseFile(file: string): Promise<Parsed> {
+async function parseFile(file: string): Promise<Parsed & { text: string }> {
   if (!existsSync(file)) {
     throw new SyntaxFault('there is no such file. Check the path, or make one with "tenon init".');
   }
@@ -68,20 +70,7 @@ async function parseFile(file: string): Promise<Parsed> {
   const bytes = await buffer(createReadStream(file, { end: MAX_BYTES }));
   if (bytes.length > MAX_BYTES) throw new SyntaxFault("a config may be 1 MB at most. Shorten it.");
   const text = decode(bytes);
-  try {
-    return (await parser()).parse(text);
-  } catch (error) {
-    throw error instanceof SyntaxFault ? blamePasting(error, text) : error;
-  }
-}
-
-/** Text pasted from a web page brings faults that a parser's own message does not explain. */
-function blamePasting(fault: SyntaxFault, text: string): SyntaxFault {
-  const { line } = fault;
-  const written = (line && text.split("\n")[line - 1]) || "";
-  if (written.startsWith("```")) return new SyntaxFault("remove this Markdown fence.", line);
-  if (!written.includes("\u00A0")) return fault;
-  return new SyntaxFault(`${fault.message} The line has a no-break space: retype it.`, line);
+  return { ...parsePasted((await parser()).parse, text), text };
 }
 
 function reasonOf(error: unknown): string {

@@ -31,7 +31,7 @@ export const FOREIGN_NAMES: Readonly<Record<string, Names>> = {
   grep: { claude: "Grep", gemini: "grep_search", formerly: ["search_file_content"] },
   web_fetch: { claude: "WebFetch", gemini: "web_fetch" },
   web_search: { claude: "WebSearch", gemini: "google_web_search" },
-  update_plan: { covers: ["TodoWrite", "write_todos"] },
+  update_plan: { claude: "TodoWrite", gemini: "write_todos" },
   ask_user: { claude: "AskUserQuestion", gemini: "ask_user" },
   task: { claude: "Agent", gemini: "task", formerly: ["Task"] },
   invoke_skill: { claude: "Skill", gemini: "activate_skill" },

@@ -15,7 +15,9 @@ import {
 } from "vitest";
 import { ConfigurationError } from "../../src/sdk/errors.js";
 import { addressesOf } from "../../src/store/postgres/address.js";
+import { Database } from "../../src/store/postgres/database.js";
 import { openPostgresStore } from "../../src/store/postgres/index.js";
+import { Jobs, prepareJobs } from "../../src/store/postgres/jobs.js";
 import { setUp } from "../../src/store/postgres/set-up.js";
 import { noPostgres, startPostgres } from "../support/postgres.js";
 import { entry } from "./contract.js";
@@ -277,4 +279,29 @@ test("without pgvector only a search by vector fails, and db init mends it", asy
     WHERE application_name = 'tenon'`);
   const used = "SELECT FROM pg_stat_user_indexes WHERE indexrelname ~ '_near_' AND idx_scan > 0";
   await vi.waitUntil(async () => (await server.sql(used)).length > 0, 30_000);
+});
+
+test("the queue prints no stack trace when the database goes away under its requests", async () => {
+  const trace = vi.spyOn(console, "trace");
+  const db = new Database(addressesOf(dsn, {}).checkpoints, { retrySeconds: 0, silenceSeconds: 0 });
+  onTestFinished(() => db.close());
+  await prepareJobs(db);
+  const locked = server.sql("BEGIN; LOCK tenon_jobs._private_tasks; SELECT pg_sleep(600)");
+  const ended = expect(locked).rejects.toThrow();
+  const waitingFor = (what: string) =>
+    vi.waitUntil(
+      async () => (await server.sql(`SELECT FROM pg_stat_activity WHERE ${what}`)).length,
+      { timeout: 30_000 },
+    );
+  await waitingFor("wait_event = 'PgSleep'");
+  const jobs = new Jobs(db);
+  jobs.on("task", async () => {});
+  jobs.work();
+  await waitingFor("wait_event_type = 'Lock'");
+
+  const stopped = jobs.stop();
+  await server.halt();
+  await Promise.all([stopped, ended]);
+  await server.start();
+  expect(trace).not.toHaveBeenCalled();
 });

@@ -1,4 +1,5 @@
 import { type HookInputs, isContent, type Json } from "../../sdk/index.js";
+import { boundary } from "../text/clip.js";
 
 const GAP = "\n[…]\n";
 
@@ -20,8 +21,7 @@ export function outputText(output: Json): string {
 
 /** As `slice`, but a cut moves back rather than split a character: providers refuse halves. */
 export function cut(text: string, from: number, to = text.length): string {
-  const whole = (at: number): number => ((text.codePointAt(at - 1) ?? 0) > 0xffff ? at - 1 : at);
-  return text.slice(whole(from), whole(to));
+  return text.slice(boundary(text, from), boundary(text, to));
 }
 
 /** The start and the end of `text`, in at most `length` characters. */

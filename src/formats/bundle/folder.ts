@@ -4,6 +4,7 @@ import { isWithin, realPath } from "../../policy/index.js";
 import { messageOf } from "../../sdk/internal/describe-error.js";
 import { parse } from "../../sdk/internal/syntax/json.js";
 import { type Parsed, SyntaxFault } from "../../sdk/internal/syntax/parsed.js";
+import { parsePasted } from "../../sdk/internal/syntax/pasted.js";
 import { MOST_BYTES, toText } from "../markdown/text.js";
 
 const DEEPEST = 4;
@@ -39,7 +40,7 @@ export class Folder {
   }
 
   json(path: string): Parsed {
-    return parse(this.text(path));
+    return parsePasted(parse, this.text(path));
   }
 
   /** Makes what `work` throws a notice about that file, so that the rest still loads. */

@@ -6,6 +6,7 @@ import { didYouMean } from "../../sdk/internal/suggest.js";
 import { decode } from "../../sdk/internal/syntax/decode.js";
 import { parse } from "../../sdk/internal/syntax/json.js";
 import { type Parsed, type Path, SyntaxFault } from "../../sdk/internal/syntax/parsed.js";
+import { parsePasted } from "../../sdk/internal/syntax/pasted.js";
 import type { Product } from "../tool-names.js";
 import { conditionProblem } from "./condition.js";
 import { dialectOf } from "./dialect.js";
@@ -46,7 +47,7 @@ const READ_KEYS = ["$schema", "description", "hooks", "env", "disableAllHooks", 
 /** Throws, with the file, the line and the cause, unless it is a hook file. Runs nothing. */
 export function readHookFile(path: string): HookFile {
   try {
-    const { value, lineOf } = parse(decode(readFileSync(path)));
+    const { value, lineOf } = parsePasted(parse, decode(readFileSync(path)));
     return parseHooks(value, lineOf);
   } catch (cause) {
     const line = cause instanceof SyntaxFault && cause.line ? `:${cause.line}` : "";

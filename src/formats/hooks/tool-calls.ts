@@ -36,6 +36,20 @@ const ASKING: Form = {
   back: ({ questions }) => ({ question: Object([questions].flat()[0]).question }),
 };
 
+const STATUSES: Record<string, string> = { running: "in_progress", done: "completed" };
+
+/** `todos` stands beside the goals, to be read: a list has no place for their ids and order. */
+function planning(text: string): Form {
+  const todoOf = ({ description, state }: Args): Args => ({
+    [text]: description,
+    status: own(STATUSES, String(state)) ?? "pending",
+  });
+  return {
+    foreign: ["todos"],
+    out: (args) => ({ ...args, todos: [args.goals].flat().filter(isRecord).map(todoOf) }),
+  };
+}
+
 const TOOLS: Record<string, Partial<Record<Product, Form>>> = {
   run_command: {
     claude: {
@@ -95,6 +109,7 @@ const TOOLS: Record<string, Partial<Record<Product, Form>>> = {
       back: ({ prompt, ...input }) => ({ ...input, description: prompt }),
     },
   },
+  update_plan: { claude: planning("content"), gemini: planning("description") },
   ask_user: { claude: ASKING, gemini: ASKING },
   invoke_skill: {
     claude: { renamed: { name: "skill" } },

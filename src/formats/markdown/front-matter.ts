@@ -1,5 +1,6 @@
 import { parseDocument } from "yaml";
 import { isRecord } from "../../sdk/internal/json.js";
+import { asSeen } from "../../sdk/internal/syntax/invisible.js";
 import { tooDeepAt } from "../../sdk/internal/syntax/yaml-depth.js";
 
 export type Fields = Readonly<Record<string, unknown>>;
@@ -18,7 +19,14 @@ export function splitFrontMatter(text: string): { fields?: Fields; body: string 
   if (head.join("\n").length > MOST_CHARACTERS)
     throw new Error(`its front matter has over ${MOST_CHARACTERS} characters. Shorten it.`);
   const body = lines.slice(end + 1).join("\n");
-  return { fields: parseFields(head), body: body.trim() };
+  return { fields: parseFields(head.map(withPlainKey)), body: body.trim() };
+}
+
+/** A field that is not known is passed over, so `tools` must count however it was pasted. */
+function withPlainKey(line: string): string {
+  return line.replace(/^[^:]*:\P{ASCII}?/u, (start) =>
+    /^ *[\w-]+ *: ?$/.test(asSeen(start)) ? asSeen(start) : start,
+  );
 }
 
 function parseFields(lines: readonly string[]): Fields {

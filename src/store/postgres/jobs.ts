@@ -80,6 +80,10 @@ export class Jobs<Payload> {
       // Without batches, a job that cannot be marked as done is an unhandled rejection.
       preset: { worker: { completeJobBatchDelay: 0, failJobBatchDelay: 0 } },
     };
+    // It prints a stack trace, past its logger, for a worker whose last request fails as it stops.
+    events.on("worker:create", ({ worker }) => {
+      worker.promise = worker.promise.catch(() => {});
+    });
     const pool = loadGraphile().runTaskList(options, this.#tasks, this.db.pool);
     const failed = (): void => {
       if (this.#pool === pool) void this.stop();

@@ -29,6 +29,7 @@ test.each([
   ["", "h.json: The file is empty"],
   ['{\n"hooks": {\n"Stop" []}}', "h.json:3: invalid JSON"],
   ['{"hooks": {"Stop": [],\n"Stop": []}}', "h.json:2: this key appears twice"],
+  ['{"hooks":\u00a0{}}', "Line 1 has a no-break space"],
   ["[]", "holds one object"],
   ['{"model": "x"}', 'no "hooks"'],
   ['{"hooks": []}', '"hooks" is a list'],
@@ -154,6 +155,21 @@ test.each([
   const after = (updated) => rewritten("claude", { tool, args }, input, updated);
   expect(after({ ...input })).toBeUndefined();
   expect(after({ ...input, ...change })).toEqual({ ...args, ...meant });
+});
+
+test.each([
+  ["claude", "TodoWrite", { content: "Test", status: "completed" }],
+  ["gemini", "write_todos", { description: "Test", status: "completed" }],
+])("to %s, a plan is a call of %s", (dialect, matcher, todo) => {
+  const args = { goals: [{ id: "a", description: "Test", state: "done" }] };
+  const call = callOf(dialect, "update_plan", args);
+  expect(matches(dialect, matcher, call)).toBe(true);
+  expect(call.input).toEqual({ ...args, todos: [todo] });
+  const changed = { ...call.input, objective: "Ship" };
+  expect(rewritten(dialect, { tool: "update_plan", args }, call.input, changed)).toEqual({
+    ...args,
+    objective: "Ship",
+  });
 });
 
 test("a folder's name stays one word of text, however the command quotes it", () => {

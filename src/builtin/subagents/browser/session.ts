@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import type { BrowserContext, Page, Request } from "playwright-core";
 import type { Services } from "../../../sdk/index.js";
+import { head } from "../../text/clip.js";
 import type { Launch } from "./chromium.js";
 import { Network } from "./network.js";
 import { startProxy } from "./proxy.js";
@@ -133,9 +134,7 @@ class Notes {
 }
 
 function shorten(text: string): string {
-  return text.length > LONGEST_LINE
-    ? `${[...text.slice(0, LONGEST_LINE)].slice(0, -1).join("")}…`
-    : text;
+  return text.length > LONGEST_LINE ? `${head(text, LONGEST_LINE - 1)}…` : text;
 }
 
 /** Playwright's first line, and from its log of attempts, what was in the way. */

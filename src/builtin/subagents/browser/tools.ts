@@ -3,6 +3,7 @@ import type { Locator, Page } from "playwright-core";
 import { z } from "zod";
 import { type Call, defineTool, type Tool } from "../../../sdk/index.js";
 import { permissionFor } from "../../sources/settings.js";
+import { boundary } from "../../text/clip.js";
 import type { Session, View } from "./session.js";
 import type { Sessions } from "./sessions.js";
 import { recordView, throwIfHalted } from "./steps.js";
@@ -118,11 +119,6 @@ function partOf({ tree }: View, offset: number): string {
   if (end >= tree.length) return tree.slice(start);
   const note = `Characters ${start}-${end} of ${tree.length}. Go on with browser_read, offset=${end}.`;
   return `${tree.slice(start, end)}\n[${note}]`;
-}
-
-/** Providers refuse half a character. */
-function boundary(text: string, index: number): number {
-  return (text.codePointAt(index - 1) ?? 0) > 0xffff ? index - 1 : index;
 }
 
 async function find(page: Page, ref: string): Promise<Locator> {

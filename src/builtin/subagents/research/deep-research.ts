@@ -20,9 +20,14 @@ export default definePlugin(
       modelRole: "fast",
       async factory(model) {
         const { research } = await import("./engine.js");
-        const { web } = await import("./web.js");
+        const { assertSearch, web } = await import("./web.js");
         const setup = { model, effort: effortOf(ctx.config), emit: emitterOf(name, ctx) };
-        return { run: (task, call) => research({ ...setup, task, call }, web(call)) };
+        return {
+          async run(task, call) {
+            await assertSearch(ctx.services);
+            return research({ ...setup, task, call }, web(call));
+          },
+        };
       },
     });
     return { subagents: [subagent], events: eventsOf(name) };

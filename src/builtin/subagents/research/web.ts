@@ -1,5 +1,6 @@
 import { z } from "zod";
-import type { Call } from "../../../sdk/index.js";
+import type { Call, Services } from "../../../sdk/index.js";
+import { NO_SEARCH } from "../../sources/no-search.js";
 import { pageKey } from "./citations.js";
 import { type Failure, type Library, type Source, useTool } from "./library.js";
 
@@ -12,6 +13,13 @@ const page = z.string().refine((text) => !text.startsWith("[The page has no text
 const LINK = /(!?)\[((?:[^[\]\\\n]|\\.){0,300})\]\((?:[^\s()]|\([^\s()]*\))*(?: "[^"\n]*")?\)/g;
 /** A page's own footnote marks would pass for citations of the report. */
 const FOOTNOTE = /\\\[\d{1,3}\\\]/g;
+
+/** Throws, with the cure, where no search can work: a plan would only cost a model call. */
+export async function assertSearch({ catalog }: Services): Promise<void> {
+  const search = (await catalog.tools()).find(({ name }) => name === "web_search");
+  if (!search) throw new Error("It needs web_search. The user can switch on tools.websearch.");
+  if (search.description === NO_SEARCH.description) throw new Error(NO_SEARCH.cure);
+}
 
 export function web(call: Call): Library {
   const tried = new Set<string>();

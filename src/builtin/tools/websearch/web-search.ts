@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { defineTool, type Services, type Tool } from "../../../sdk/index.js";
+import { NO_SEARCH } from "../../sources/no-search.js";
 import { permissionFor, serviceKeys } from "../../sources/settings.js";
 import { head } from "../../text/clip.js";
 
@@ -12,11 +13,6 @@ const BASE_URLS = {
   tavily: "https://api.tavily.com",
   brave: "https://api.search.brave.com/res/v1",
 };
-
-const NOT_CONFIGURED = `No search service is configured. The user can add one of these to the config:
-  tools.websearch: { service: searxng, base_url: "http://localhost:8080" }
-  tools.websearch: { service: tavily, api_key: "\${TAVILY_API_KEY}" }
-  tools.websearch: { service: brave, api_key: "\${BRAVE_API_KEY}" }`;
 
 export const searchSettings = z
   .strictObject({ service: z.enum(["searxng", "tavily", "brave"]).optional(), ...serviceKeys })
@@ -35,7 +31,7 @@ export function webSearch(services: Services, settings: z.output<typeof searchSe
   const base_url = settings.base_url ?? (service && BASE_URLS[service]);
   return defineTool({
     name: "web_search",
-    description: "Search the web.",
+    description: service ? "Search the web." : NO_SEARCH.description,
     input: z.strictObject({
       query: z.string().trim().min(1).max(LONGEST_QUERY),
       limit: z.int().min(1).max(MOST_RESULTS).optional(),
@@ -44,7 +40,7 @@ export function webSearch(services: Services, settings: z.output<typeof searchSe
     idempotent: true,
     readOnly: true,
     async run({ query, limit = 8 }, { signal }) {
-      if (!service || !base_url) throw new Error(NOT_CONFIGURED);
+      if (!service || !base_url) throw new Error(NO_SEARCH.cure);
       const search = (await import("./search-services.js")).searchServices[service];
       const hits = await search(
         services.fetch,

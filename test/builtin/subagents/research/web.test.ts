@@ -93,10 +93,15 @@ test.for([
   }).toEqual(expected);
 });
 
-test("with no search service, it fails with the cure", async () => {
-  const { report, isError } = await (await deep({})).research();
+test.each([
+  [{}, "No search service is configured"],
+  [{ tools: { websearch: { enabled: false } } }, "switch on tools.websearch"],
+])("with %j, it fails with the cure, and asks no model", async (config, cure) => {
+  const it = await deep({ config });
+  const { report, isError } = await it.research();
   expect(isError).toBe(true);
-  expect(report).toContain("No search service is configured");
+  expect(report).toContain(cure);
+  expect(it.asked.plan).toBe(0);
 });
 
 test("with nothing found, it says so and has no report written", async () => {
