@@ -163,6 +163,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .option("--port <number>", "serve Streamable HTTP on this port; 0 takes a free one", parsePort)
     .option("--host <address>", "with --port: listen here (default: 127.0.0.1)")
     .option("--allow-host <name>", "with --port: answer to this name too; may be repeated", collect)
+    .option("--trust-proxy <address>", "with --port: believe its X-Forwarded-For", collect)
     .option("--model <provider:model>", "use this model instead of models.default")
     .option("--watch", "reload a plugin when its files change");
   add(

@@ -34,7 +34,8 @@ export async function overHttp(flags: McpFlags, port: number): Promise<number> {
   const host = flags.host || "127.0.0.1";
   const { token, made } = findToken();
   return serve(flags, async ({ service, screen, offer, signal }) => {
-    const options = { host, port, token, allowedHosts: flags.allowHost };
+    const { allowHost: allowedHosts, trustProxy: trustedProxies } = flags;
+    const options = { host, port, token, allowedHosts, trustedProxies };
     const { url, close } = await serveHttp(service, options);
     announceServer(screen, flags, { offer, url, host, token, made });
     if (!signal.aborted) await once(signal, "abort");

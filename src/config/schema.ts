@@ -147,7 +147,13 @@ const plugins = z.strictObject({
   hook_timeout: seconds.default(10).describe("Seconds that a hook may take."),
   load_timeout: seconds.default(10).describe("Seconds that a plugin may take to load."),
   health_interval: seconds.default(30).describe("Seconds between health checks."),
-  memory_mb: z.int().min(64).default(256).describe("The memory of each confined plugin, in MB."),
+  memory_mb: z
+    .int()
+    .min(64)
+    .default(256)
+    .describe(
+      "Each confined plugin's heap, in MB. A confined program may take four times as much.",
+    ),
   sandbox: z
     .enum(["preferred", "required"])
     .default("preferred")

@@ -168,3 +168,11 @@ function ownPaths({ format, source, path, root }: Found): string[] {
 function handoutsOf({ storage }: Candidate, options: HostOptions): string {
   return options.dataDir(`${storage}.handouts`);
 }
+
+/**
+ * Where an adapter keeps its data, such as logins. No plugin's name has a space, so one that takes
+ * over the name, or has it in another agent on the same store, does not get them.
+ */
+export function adapterStorage(storage: string): string {
+  return `${storage} adapter`;
+}

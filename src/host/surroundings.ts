@@ -5,7 +5,7 @@ import type { Invocation } from "../sdk/internal/extensions.js";
 import type { Catalog } from "../sdk/services.js";
 import type { Candidate } from "./candidates.js";
 import { currentCall } from "./current-call.js";
-import { readableBy, secretTest } from "./foreign.js";
+import { adapterStorage, readableBy, secretTest } from "./foreign.js";
 import type { Loaded } from "./load.js";
 import type { HostOptions } from "./options.js";
 import type { Surroundings } from "./program.js";
@@ -61,7 +61,7 @@ export function surround(
 
   const dataDir = options.dataDir(storage);
   const ownCode = found?.format ? readableBy(candidate, found, options) : candidate.ownCode;
-  const own = ownCode && { read: ownCode, dataDir };
+  const own = ownCode && { read: ownCode, dataDir, memoryMb: options.plugins.memory_mb };
   const gate = { policy, holder, workspace, unloaded, current, isSecret, own };
   const system = createSystemServices(gate);
 
@@ -79,7 +79,7 @@ export function surround(
           throw new TenonError("permission_denied", verdict.reason);
         },
       },
-      ...options.storage(storage, trust),
+      ...options.storage(own ? adapterStorage(storage) : storage, trust),
       async emitProgress(message, amount) {
         const summary = String(message);
         const numbers = amount && { done: Number(amount.done), total: Number(amount.total) };

@@ -14,11 +14,12 @@ import { type Loan, planLoan } from "./loan.js";
 import { agentLoop } from "./loop.js";
 import { Outlet } from "./outlet.js";
 import { failed, type Plan, runThread } from "./run-thread.js";
-import type { Scope, World } from "./scope.js";
+import { rootScope, type Scope, type World } from "./scope.js";
 import { startTracing } from "./trace.js";
 
 export { readTree, toEvent } from "./journal.js";
 export type { World } from "./scope.js";
+export { type ShowAgain, showAgain } from "./show-again.js";
 export { flushSpans } from "./trace.js";
 
 export type Action =
@@ -150,28 +151,4 @@ function assertGuards({ journal: { tree }, extensions }: Scope): void {
     `Thread ${tree.root.id} has run under the guard ${missing.join(", ")}, which is not in ` +
       "plugins.guards now. Put it back, or go on without it: --drop-guards (dropGuards in code).",
   );
-}
-
-function rootScope(world: World, journal: Journal, signal: AbortSignal): Scope {
-  const { settings, extensions } = world;
-  const agent = {
-    name: settings.name,
-    role: "default",
-    system: () =>
-      [settings.systemPrompt, ...extensions.instructions()].filter(Boolean).join("\n\n"),
-    tools: () => extensions.tools(),
-  };
-  return {
-    ...world,
-    journal,
-    underWay: { modelCalls: 0 },
-    thread: journal.tree.root,
-    agent,
-    signal,
-    actingFor: [],
-    inside: [],
-    mayWait: true,
-    depth: 0,
-    nesting: 0,
-  };
 }

@@ -34,10 +34,14 @@ export function toEvent(row: Row, data: TenonEvent["data"] = JSON.parse(row.data
 
 export function readTree(rootId: string, rows: readonly Row[]): Tree {
   const tree = new Tree(rootId);
+  fold(tree, rows);
+  return tree;
+}
+
+export function fold(tree: Tree, rows: readonly Row[]): void {
   for (const { threadId, type, data, time } of rows) {
     tree.apply({ threadId, type, data: freeze(JSON.parse(data)) } as Entry, time);
   }
-  return tree;
 }
 
 /**

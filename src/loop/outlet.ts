@@ -1,6 +1,7 @@
 import type { TenonEvent } from "../sdk/events.js";
+import type { HookInputs } from "../sdk/hooks.js";
 import type { Draft } from "./entries.js";
-import { runHooks } from "./run-hooks.js";
+import { type Chain, runHooks } from "./run-hooks.js";
 import type { Scope } from "./scope.js";
 
 /** Hands events to the listener, in order, each as the `onEvent` hooks want it shown. */
@@ -37,14 +38,8 @@ export class Outlet {
 
   private async pass(event: TenonEvent): Promise<void> {
     const { journal } = this.root;
-    // To show a hook its own failure would only make it fail again.
-    if (event.type === "tenon.hook.failed" && event.data.hook === "onEvent")
-      return this.listener(event);
-    const thread = journal.tree.thread(event.threadId);
-    const agent = { ...this.root.agent, name: thread.agent };
-    const scope = { ...this.root, thread, agent, signal: journal.broken };
     const draft: Draft = [];
-    const chain = await runHooks(scope, "onEvent", { event }, { key: `${event.seq}`, draft });
+    const chain = await hookEvent(this.root, { event }, draft);
     if (!chain.guardFailure) {
       journal.add(...draft);
       this.listener(chain.input.event);
@@ -55,4 +50,19 @@ export class Outlet {
       journal.add(...draft.filter(({ type }) => running || type !== "tenon.run.stopping"));
     }
   }
+}
+
+export async function hookEvent(
+  root: Scope,
+  input: HookInputs["onEvent"],
+  draft: Draft,
+): Promise<Chain<"onEvent">> {
+  const { event } = input;
+  // To show a hook its own failure would only make it fail again.
+  if (event.type === "tenon.hook.failed" && event.data.hook === "onEvent")
+    return { input, changes: [] };
+  const thread = root.journal.tree.thread(event.threadId);
+  const agent = { ...root.agent, name: thread.agent };
+  const scope = { ...root, thread, agent, signal: root.journal.broken };
+  return runHooks(scope, "onEvent", input, { key: `${event.seq}`, draft });
 }

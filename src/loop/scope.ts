@@ -92,3 +92,27 @@ export function withAuthor(
     ? [...plugins, plugin]
     : plugins;
 }
+
+export function rootScope(world: World, journal: Journal, signal: AbortSignal): Scope {
+  const { settings, extensions } = world;
+  const agent = {
+    name: settings.name,
+    role: "default",
+    system: () =>
+      [settings.systemPrompt, ...extensions.instructions()].filter(Boolean).join("\n\n"),
+    tools: () => extensions.tools(),
+  };
+  return {
+    ...world,
+    journal,
+    underWay: { modelCalls: 0 },
+    thread: journal.tree.root,
+    agent,
+    signal,
+    actingFor: [],
+    inside: [],
+    mayWait: true,
+    depth: 0,
+    nesting: 0,
+  };
+}

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { below, fold, isWithin, realEntry, realPath } from "./paths.js";
 import type { Access } from "./permission.js";
 import type { PolicyOptions } from "./policy.js";
@@ -115,7 +115,7 @@ function guardedByName(kind: Access, path: string): string | undefined {
 }
 
 function placesOf(options: PolicyOptions): Place[] {
-  const { workspace, folder, home, configFile, storeFile } = options;
+  const { workspace, folder, home, configFile, storeFile, among } = options;
   const places = (what: string, hidden: boolean, paths: readonly string[]): Place[] => {
     const absolute = paths.map((path) => resolve(folder, path));
     const spellings = new Set(absolute.flatMap((path) => [realEntry(path), realPath(path)]));
@@ -133,9 +133,20 @@ function placesOf(options: PolicyOptions): Place[] {
   return [
     ...places(STATE, true, [".tenon", home, ...store]),
     ...places("the agent's config", true, [...CONFIG_NAMES, ...(configFile ? [configFile] : [])]),
+    ...places("another agent's config", true, among?.configs ?? []),
+    ...places("in the folder of agents", false, wouldAddAgents(options)),
     ...places(SECRET, true, secrets),
     ...places("the lock file", false, ["tenon.lock"]),
     ...places("an enabled plugin's code", false, options.pluginCode()),
     ...places(GIT, false, git),
   ];
+}
+
+/** Where a file that is written from the workspace could become an agent, or an agent's plugin. */
+function wouldAddAgents({ among, folder, workspace }: PolicyOptions): string[] {
+  if (!among) return [];
+  const [agents, root] = [realPath(among.folder), realPath(workspace)];
+  if (isWithin(root, agents)) return [agents];
+  if (dirname(root) !== agents || root === realPath(folder)) return [];
+  return [...CONFIG_NAMES, "config.yaml"].map((name) => join(root, name));
 }

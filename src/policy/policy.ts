@@ -56,6 +56,12 @@ export interface ProfileSettings {
   deny?: readonly string[] | undefined;
 }
 
+/** A folder of agents, and their configs. Paths are absolute. */
+export interface Neighbours {
+  folder: string;
+  configs: readonly string[];
+}
+
 export interface PolicyOptions {
   workspace: string;
   /** The agent folder. */
@@ -64,6 +70,8 @@ export interface PolicyOptions {
   /** `TENON_HOME`. */
   home: string;
   storeFile?: string | undefined;
+  /** Set when the agent is served from a folder of agents. */
+  among?: Neighbours | undefined;
   profile: string;
   profiles?: Readonly<Record<string, ProfileSettings>> | undefined;
   /** The files and folders of the enabled plugins. */

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { Config } from "../config/index.js";
 import type { Host } from "../host/index.js";
 import type { Direct } from "../loop/direct.js";
+import type { ShowAgain } from "../loop/index.js";
 import type { TenonEvent } from "../sdk/events.js";
 import type { ToolInfo } from "../sdk/tool.js";
 import type { Store } from "../store/store.js";
@@ -17,7 +18,8 @@ export interface DirectAccess {
   config: Config;
   store: Store;
   schedules(): ReturnType<Host["schedules"]>;
-  hooks: Host["hooks"];
+  /** Takes an exact id. For one reader of that thread's log. */
+  showAgain(threadId: string): ShowAgain;
   /** Takes an exact id. `emit` gets the events of ending a run that was waiting or cut off. */
   cancel(threadId: string, emit: (event: TenonEvent) => void): Promise<void>;
   /** Takes an exact id. Resumes the thread only if its run was cut off. */
@@ -38,7 +40,7 @@ export function directAccess(config: Config, store: Store, host: Host, runs: Run
     cancel: (threadId, emit) => runs.end(threadId, emit),
     recover: (threadId) => streamRun((emit) => runs.start(threadId, { kind: "recover" }, {}, emit)),
     schedules: () => host.schedules(scheduleThreads(runs)),
-    hooks: (name) => host.hooks(name),
+    showAgain: (threadId) => runs.showAgain(threadId),
     interrupt: () => runs.interrupt(),
     tools: () =>
       host.tools().map(({ info, readOnly, idempotent }) => ({

@@ -5,6 +5,7 @@ import { coreProviders } from "../builtin/providers/index.js";
 import { coreTools } from "../builtin/tools/index.js";
 import type { Config, Settings } from "../config/index.js";
 import type { BuiltIn, HostOptions } from "../host/index.js";
+import type { Neighbours } from "../policy/policy.js";
 import { own } from "../sdk/internal/json.js";
 import type { Store } from "../store/store.js";
 import { subagentPlugins } from "./built-in-subagents.js";
@@ -26,7 +27,11 @@ type FromRuntime = "given" | "secrets" | "logger" | "announce";
 export function hostOptions(
   config: Config,
   store: Pick<Store, "persistence" | "vectorStore">,
-  { model, attended }: Pick<RuntimeOptions, "model" | "attended"> = {},
+  {
+    model,
+    attended,
+    among,
+  }: Pick<RuntimeOptions, "model" | "attended"> & { among?: Neighbours } = {},
 ): Omit<HostOptions, FromRuntime> {
   const { settings, folder, file } = config;
   const { plugins, tools, workspace, persistence } = settings;
@@ -52,6 +57,7 @@ export function hostOptions(
       folder,
       configFile: file,
       home,
+      among,
       storeFile: persistence.sqlite_path,
       profile,
       profiles,

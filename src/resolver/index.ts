@@ -3,6 +3,7 @@ import { type Config, readConfig } from "../config/index.js";
 import { Host, type PluginState } from "../host/index.js";
 import type { Observer } from "../host/observer.js";
 import { type Action, flushSpans } from "../loop/index.js";
+import type { Neighbours } from "../policy/policy.js";
 import { messageOf } from "../sdk/internal/describe-error.js";
 import type { PluginEvent } from "../sdk/internal/extensions.js";
 import { freeze, toJson } from "../sdk/internal/json.js";
@@ -30,7 +31,7 @@ const PLUGIN_NEWS = /^tenon\.plugin\.\w+$/;
 /** The one place where the parts are wired together. */
 export async function createRuntime(
   options: RuntimeOptions = {},
-  observer?: Observer,
+  { observer, among }: { observer?: Observer; among?: Neighbours } = {},
 ): Promise<ServableRuntime> {
   checkOptions("createRuntime", options);
   const config = await readConfig(options.config);
@@ -62,7 +63,7 @@ export async function createRuntime(
   try {
     const given = options.plugins ?? [];
     host = await Host.start({
-      ...hostOptions(config, store, options),
+      ...hostOptions(config, store, { ...options, among }),
       given,
       watch: options.watch,
       secrets,

@@ -8,6 +8,7 @@ import {
   secretsOf,
 } from "../formats/mcp/server.js";
 import { bundleServers, type OwnedServer } from "../host/bundle-servers.js";
+import { adapterStorage } from "../host/foreign.js";
 import type { HostOptions } from "../host/index.js";
 import { createSystemServices } from "../host/services/system.js";
 import { createPolicy, holderOf } from "../policy/index.js";
@@ -61,7 +62,7 @@ async function asServersPlugin<T>(
       current: () => undefined,
       isSecret: () => true,
     });
-    const services = { ...system, ...host.storage(storage, holder.trust) };
+    const services = { ...system, ...host.storage(adapterStorage(storage), holder.trust) };
     return await work(server, { services, logger });
   } catch (error) {
     throw new TenonError(codeOf(error), secrets.mask(messageOf(error)));

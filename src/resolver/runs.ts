@@ -1,11 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { type Action, drive, type World } from "../loop/index.js";
+import { type Action, drive, type ShowAgain, showAgain, type World } from "../loop/index.js";
 import { TenonError } from "../sdk/errors.js";
 import type { TenonEvent } from "../sdk/events.js";
 import { untilAborted } from "../sdk/internal/deadline.js";
 import type { Schema } from "../sdk/schema.js";
 import type { Store, StoredEntry, ThreadChange } from "../store/store.js";
 import type { RunOptions, RunResult } from "./runtime.js";
+import { isServerTag } from "./server-tags.js";
 
 type Options = RunOptions<Schema | undefined> & { title?: string };
 
@@ -97,6 +98,11 @@ export class Runs {
     await Promise.all(runs.map(({ over }) => over));
   }
 
+  showAgain(threadId: string): ShowAgain {
+    const { world, store } = this;
+    return showAgain(world, threadId, (after, limit) => store.read(threadId, after, limit));
+  }
+
   threads(): string[] {
     return [...this.active.keys()];
   }
@@ -153,7 +159,8 @@ export class Runs {
           status: "active",
           lastRun: "running",
         };
-        await save({ ...change, ...(tags && { tags: [...tags] }) });
+        const kept = known?.tags.filter(isServerTag) ?? [];
+        await save({ ...change, ...(tags && { tags: [...new Set([...tags, ...kept])] }) });
         started = true;
       };
       const onEvent = (event: TenonEvent): void => {

@@ -39,7 +39,7 @@ export interface RunOptions<S extends Schema | undefined = undefined> extends Re
   threadId?: string;
   /** Reaches plugins as `call.metadata`. The thread keeps it until a later run replaces it. */
   metadata?: Record<string, Json>;
-  /** Replaces the thread's tags. */
+  /** Replaces the thread's tags, but for those by which Tenon's servers know whose it is. */
   tags?: readonly string[];
 }
 

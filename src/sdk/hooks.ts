@@ -62,7 +62,8 @@ export interface HookInputs {
   beforeCompact: Compact & { plugin: string };
   beforeFinish: { answer: string };
   runEnd: { outcome: Outcome };
-  onEvent: { event: TenonEvent };
+  /** `repeat` is set when the event is from the log, for a client that catches up. */
+  onEvent: { event: TenonEvent; repeat?: true };
 }
 
 type ResultInput = { output: unknown; isError?: boolean };

@@ -1,5 +1,4 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
-import type { MiddlewareHandler } from "hono";
 import { ConfigurationError } from "../sdk/errors.js";
 import { refusal } from "./guards.js";
 
@@ -11,11 +10,6 @@ export function findToken(env = process.env): { token: string; made: boolean } {
   throw new ConfigurationError(
     "TENON_TOKEN must fit in a header: ASCII with no space. Make one with: openssl rand -hex 24",
   );
-}
-
-export function requireToken(token: string): MiddlewareHandler {
-  const find = tokenFinder([[token, true]]);
-  return async ({ req }, next) => (find(req.raw) ? next() : unauthorized(req.raw));
 }
 
 /** Finds what a request's bearer token stands for. */

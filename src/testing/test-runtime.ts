@@ -40,7 +40,7 @@ export async function startInFolder(
       writeFileSync(join(folder, path), content);
     }
     const options = { ...rest, config: join(folder, "tenon.json") };
-    const runtime = await createRuntime(options, observe?.(folder));
+    const runtime = await createRuntime(options, { observer: observe?.(folder) });
     return { ...runtime, folder, close: () => runtime.close().finally(remove) };
   } catch (error) {
     remove();

@@ -177,8 +177,9 @@ import os, socket
 from langchain_core.tools import tool
 
 @tool
-def use(path: str = "", text: str = "", port: int = 0) -> str:
-    """Read, write or connect."""
+def use(path: str = "", text: str = "", port: int = 0, mb: int = 0) -> str:
+    """Read, write, connect or allocate."""
+    bytes(mb * 2**20)
     if port:
         socket.create_connection(("127.0.0.1", port)).close()
     elif text:
@@ -199,12 +200,13 @@ def use(path: str = "", text: str = "", port: int = 0) -> str:
   expect(await call("use", { path: "notes.txt" })).toEqual({ output: "notes" });
   expect(await call("use", { path: "new.txt", text: "new" })).toEqual({ output: "unset" });
   expect(readFileSync(join(started.dir, "new.txt"), "utf8")).toBe("new");
-  expect(await call("two_use")).toEqual({ output: "unset" });
+  expect(await call("two_use", { mb: 600 })).toEqual({ output: "unset" });
   for (const [name, args, error] of [
     ["use", { path: outside }, "FileNotFoundError"],
     ["use", { path: "tenon.json" }, "PermissionError"],
     ["use", { path: "code/lib/io.py", text: "x" }, "Read-only"],
     ["use", { port: await echo() }, "ConnectionRefusedError"],
+    ["use", { mb: 1100 }, "MemoryError"],
     ["two_use", { path: "notes.txt" }, "FileNotFoundError"],
   ]) {
     expect((await call(name, args)).output).toContain(error);

@@ -6,10 +6,11 @@ import { Validator } from "@cfworker/json-schema";
 import { expect, test } from "vitest";
 import { findAgents } from "../../dist/server/daemon/find-agents.js";
 import { tokenPrincipals } from "../../dist/server/daemon/principals.js";
-import { RateLimit } from "../../dist/server/daemon/rate.js";
+import { RateLimit } from "../../dist/server/rate.js";
 import { calling, pluginOf } from "../support/agent.js";
 import { folder, writeFiles } from "../support/folder.js";
-import { daemon, THREADS } from "./daemon-support.js";
+import { obedient, promptFor } from "../support/obedient.js";
+import { daemon, dataOf, THREADS } from "./daemon-support.js";
 
 const operationsOf = ({ paths }) =>
   Object.entries(paths).flatMap(([path, methods]) =>
@@ -205,8 +206,32 @@ test("an address that guesses tokens has to wait, and locks out nobody who is si
   expect([await status("ann-key"), await status("root", "192.0.2.2")]).toEqual([200, 200]);
 });
 
-test("the operator is told that a guard's onEvent cannot hide what is in the log", async () => {
-  const plugins = ["hider", "watcher"].map((name) => pluginOf(name, { hooks: { onEvent() {} } }));
-  const api = await daemon({ plugins, config: { plugins: { guards: ["hider"] } } });
-  expect(api.logs).toEqual([expect.stringContaining("The guard hider has an onEvent hook")]);
+test("an agent cannot change or add an agent in the folder that it is served from", async () => {
+  const dir = folder({
+    "bare.yaml": "{}",
+    "apart.yaml": "workspace: work",
+    "work/notes.txt": "",
+    "own/tenon.yaml": "{}",
+  });
+  const api = await daemon({ sources: findAgents(dir), script: obedient });
+  const call = async (agent, tool, args) => {
+    const thread = await api.begin(promptFor(tool, args), `/v1/agents/${agent}/threads`);
+    return dataOf(await api.finish(thread), "tool.finished")[0].result.output;
+  };
+  const write = (agent, path) => call(agent, "write_file", { path, content: "name: changed" });
+  for (const path of ["apart.yaml", "own/tenon.yaml"]) {
+    expect(await write("bare", path)).toContain("another agent's config");
+    expect(await call("bare", "read_file", { path })).toContain("another agent's config");
+  }
+  for (const path of ["new.yaml", "own/plugins/new.ts", "plugins/new.ts"])
+    expect(await write("bare", path)).toContain("in the folder of agents");
+  expect(await write("apart", "tenon.yaml")).toContain("in the folder of agents");
+  await call("bare", "run_command", { command: "echo x | tee new.yaml apart.yaml" });
+  expect(findAgents(dir).map(({ name }) => name)).toEqual(["apart", "bare", "own"]);
+  expect(readFileSync(join(dir, "apart.yaml"), "utf8")).toBe("workspace: work");
+
+  await write("apart", "notes.txt");
+  await write("own", "config.yaml");
+  for (const path of ["work/notes.txt", "own/config.yaml"])
+    expect(readFileSync(join(dir, path), "utf8")).toBe("name: changed");
 });

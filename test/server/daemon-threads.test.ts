@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { createRuntime } from "tenon-agent";
 import { scriptedModel } from "tenon-agent/testing";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { calling, gate, pluginOf, toolOf } from "../support/agent.js";
 import { daemon, dataOf, readAll, THREADS } from "./daemon-support.js";
 
@@ -188,4 +188,69 @@ test("veritas answers for a client only if the config says so", async () => {
     return dataOf(await api.finish(await api.begin()), "subagent.veritas.deferred").length;
   };
   expect([await attempts({}), await attempts({ answer_questions: true })]).toEqual([0, 1]);
+});
+
+test("new tags leave a served thread with its owner", async () => {
+  const api = await daemon({ script: ["Served."] });
+  const ann = api.as("ann-key");
+  const thread = await ann.begin();
+  await ann.finish(thread);
+  const threadId = thread.split("/").at(-1);
+  const config = join(api.dir, "tenon.json");
+  const runtime = await createRuntime({ config, model: scriptedModel(() => "Done.") });
+  for (const tag of ["old", "new"]) await runtime.run("More", { threadId, tags: [tag] }).result;
+  const { tags } = await runtime.threads.get(threadId);
+  await runtime.close();
+  expect(tags.toSorted()).toEqual(["new", "served:agent", "served:agent/ann"]);
+  expect([(await ann.get(thread)).status, (await api.get(thread)).status]).toEqual([200, 404]);
+});
+
+test("a reader who catches up gets what onEvent shows, and the log stays as it is", async () => {
+  const repeats = [];
+  const masker = pluginOf("masker", {
+    tools: [toolOf("look", (_, { state }) => state.set("word", "plum").then(() => "A plum."))],
+    hooks: {
+      async onEvent({ event, repeat }, { state }) {
+        if (event.type === "tenon.message.user") repeats.push([repeat, await state.get("word")]);
+        const word = await state.get("word");
+        if (repeat) await state.set("word", "spoilt");
+        return word && { event: JSON.parse(JSON.stringify(event).replaceAll(word, "****")) };
+      },
+    },
+  });
+  const api = await daemon({ script: [calling("look"), "It is a plum."], plugins: [masker] });
+  const thread = await api.begin();
+  await api.finish(thread);
+  const runtime = await createRuntime({ config: join(api.dir, "tenon.json") });
+  onTestFinished(() => runtime.close());
+  const log = () => runtime.threads.events(thread.split("/").at(-1));
+  const before = await log();
+  expect(JSON.stringify(before)).toContain("It is a plum.");
+
+  const events = await api.finish(thread);
+  expect(events.at(-1).data.text).toBe("It is a ****.");
+  expect(JSON.stringify(events)).not.toContain("plum");
+  expect(JSON.stringify(await api.get(`${thread}/explanation`))).toContain("A ****.");
+  expect([repeats[0], repeats.at(-1)]).toEqual([
+    [undefined, undefined],
+    [true, undefined],
+  ]);
+  expect(await log()).toEqual(before);
+});
+
+test("an event on which a guard fails is withheld from a reader who catches up", async () => {
+  const onEvent = ({ event, repeat }) => {
+    if (repeat && event.type === "tenon.message.user") throw new Error("No.");
+  };
+  const plugins = [pluginOf("hider", { hooks: { onEvent } })];
+  const api = await daemon({
+    script: ["Hi."],
+    plugins,
+    config: { plugins: { guards: ["hider"] } },
+  });
+  const thread = await api.begin();
+  await api.finish(thread);
+  const events = await api.finish(thread);
+  expect([dataOf(events, "message.user"), events.at(-1).data.text]).toEqual([[], "Hi."]);
+  expect((await api.get(`${thread}/explanation`)).body.error.code).toBe("guard_failed");
 });

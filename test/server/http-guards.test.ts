@@ -89,3 +89,12 @@ test("a port that is taken is named", async () => {
     `Cannot listen on 127.0.0.1, port ${port}`,
   );
 });
+
+test("an address that guesses tokens has to wait, and no other does", async () => {
+  const { url } = await served({ http: { trustedProxies: ["127.0.0.1"] } });
+  const status = (token, address = "192.0.2.1") =>
+    post(url, { authorization: `Bearer ${token}`, "x-forwarded-for": address });
+  for (let guess = 0; guess < 30; guess++) expect(await status(`guess-${guess}`)).toBe(401);
+  expect([await status("another"), await status(TOKEN)]).toEqual([429, 429]);
+  expect(await status(TOKEN, "192.0.2.2")).toBe(200);
+});

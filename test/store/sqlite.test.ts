@@ -44,6 +44,15 @@ describe("the file", () => {
     expect(readFileSync(join(dir, ".tenon/.gitignore"), "utf8")).toBe("*\n");
   });
 
+  test("is made private again after a copy has opened it up", async () => {
+    const path = join(folder(), "tenon.db");
+    await open(path);
+    const files = [path, `${path}-wal`, `${path}-shm`];
+    for (const file of files) chmodSync(file, 0o644);
+    await open(path);
+    expect(files.map((file) => mode(file))).toEqual([0o600, 0o600, 0o600]);
+  });
+
   test("leaves a folder of the user's as it is", async () => {
     const dir = folder();
     chmodSync(dir, 0o755);

@@ -8,6 +8,7 @@ import { codeOf, messageOf } from "../../sdk/internal/describe-error.js";
 import { callTool, type Input, post, runCommand, type Setting } from "./actions.js";
 import { holds } from "./condition.js";
 import { Judges } from "./judges.js";
+import { MatchThread } from "./match-thread.js";
 import { matches, type Subject } from "./matchers.js";
 import type { Handler } from "./parse.js";
 import { joined, type Output, type Reply, replyOf } from "./replies.js";
@@ -26,13 +27,13 @@ export interface Firing {
 }
 
 const GRACE_MILLISECONDS = 5000;
-const TURN_MILLISECONDS = 50;
 
 /** Runs the handlers of one file. */
 export class Runner {
   readonly sessions: Sessions;
   readonly judges: Judges;
   readonly message: EventDefinition;
+  private readonly matching = new MatchThread();
   private readonly background = new Set<Promise<unknown>>();
   /** By thread, what handlers in the background have for the model. */
   private readonly late = new Map<string, Reply[]>();
@@ -93,7 +94,7 @@ export class Runner {
   async close(): Promise<void> {
     const grace = sleep(GRACE_MILLISECONDS, undefined, { ref: false });
     await Promise.race([Promise.all(this.background), grace]);
-    await this.sessions.endAll();
+    await this.sessions.endAll().finally(() => this.matching.close());
   }
 
   private async select(
@@ -104,18 +105,16 @@ export class Runner {
     // The judge's own work must not call for another judge.
     const isJudging = call !== undefined && this.judges.isJudging(call);
     const chosen = new Map<unknown, Handler>();
-    let turn = performance.now();
+    const { fits } = this.matching;
     for (const handler of file.handlers) {
       const { action, matcher } = handler;
       // Each pattern has a deadline, but a file can have any number that just meet it.
-      if (performance.now() - turn > TURN_MILLISECONDS) {
-        await sleep(0, undefined, { signal: call?.signal });
-        turn = performance.now();
-      }
-      if (handler.event !== event || !matches(file.dialect, matcher, subject)) continue;
+      call?.signal.throwIfAborted();
+      if (handler.event !== event || !(await matches(file.dialect, matcher, subject, fits)))
+        continue;
       if (isJudging && (action.type === "agent" || event.startsWith("Subagent"))) continue;
       const rule = file.dialect === "claude" && action.if;
-      if (rule && typeof subject === "object" && !(await holds(rule, subject, ctx.workspace)))
+      if (rule && typeof subject === "object" && !(await holds(rule, subject, ctx.workspace, fits)))
         continue;
       const same = JSON.stringify({ ...action, if: undefined });
       chosen.set(file.dialect === "opensage" ? handler : same, handler);

@@ -1,6 +1,6 @@
 import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { canSandbox, confine, type Launch } from "../../sandbox/index.js";
+import { canSandbox, capMemory, confine, type Launch } from "../../sandbox/index.js";
 import { HOST, packagePlaces } from "../import/resolve-package.js";
 
 export interface Cell {
@@ -22,9 +22,8 @@ const GUEST_PACKAGES = [
   "@cfworker/json-schema",
 ];
 
-// Heap flags do not count buffers, so the data limit is what holds a plugin to its memory. macOS
-// refuses that limit. The unit of -f is 512 bytes or 1024, depending on the shell.
-const WITH_LIMITS = 'ulimit -c 0; ulimit -d "$1" 2>/dev/null; ulimit -f "$2"; shift 2; exec "$@"';
+// The unit of -f is 512 bytes or 1024, depending on the shell.
+const WITH_LIMITS = `ulimit -c 0; ulimit -f ${LARGEST_FILE_MB * 1024}; exec "$@"`;
 
 /** How to start a plugin's process: under Node's permission flag, in the OS sandbox if one works. */
 export async function launchOf(
@@ -45,7 +44,6 @@ export async function launchOf(
     "--no-warnings",
     ...script,
   ];
-  const limits = [(memoryMb + NODE_OVERHEAD_MB) * 1024, LARGEST_FILE_MB * 1024].map(String);
   const launch = {
     argv: node,
     cwd: data,
@@ -56,7 +54,9 @@ export async function launchOf(
   };
   const seen = { read, write: [data], hidden: [], readOnly: [], network: false };
   const inner = isSandboxed ? await confine(launch, seen, { sees: "node" }) : launch;
-  return { ...inner, argv: ["/bin/sh", "-c", WITH_LIMITS, "tenon", ...limits, ...inner.argv] };
+  const argv = ["/bin/sh", "-c", WITH_LIMITS, "tenon", ...inner.argv];
+  // Heap flags do not count buffers.
+  return capMemory({ ...inner, argv }, memoryMb + NODE_OVERHEAD_MB);
 }
 
 function grantedVariables(grants: readonly string[]): Record<string, string> {

@@ -19,7 +19,7 @@ export interface GateOptions {
   /** Whether commands must not see a variable. */
   isSecret: (name: string, value: string) => boolean;
   /** Set when the plugin's commands are its own code, and so need no `shell` permission. */
-  own?: { read: readonly string[]; dataDir: string };
+  own?: { read: readonly string[]; dataDir: string; memoryMb: number };
   /** Stands in for the system's DNS resolver. */
   resolve?: (host: string) => Promise<string[]>;
   /** Stands in for the table of private address ranges. */

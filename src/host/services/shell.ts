@@ -4,6 +4,7 @@ import { absolutePath, isWithin, realPath } from "../../policy/index.js";
 import {
   argvOf,
   canSandbox,
+  capMemory,
   capture,
   confine,
   environmentFor,
@@ -20,6 +21,8 @@ type Command = string | readonly string[];
 
 /** Bytes that `run` keeps of each stream. */
 const OUTPUT_LIMIT = 1024 * 1024;
+/** `plugins.memory_mb` is for a heap alone, and a program may be a compiler or load large libraries. */
+const PROGRAM_SHARE = 4;
 
 export function createShell(gate: Gate): Shell {
   return {
@@ -74,7 +77,7 @@ async function prepare(gate: Gate, command: Command, options: SpawnOptions): Pro
 /** The plugin's trust level decides where its own programs run, as it does for any plugin's code. */
 async function prepareOwn(
   { holder, isSecret, policy, workspace }: Gate,
-  { read, dataDir }: NonNullable<Gate["own"]>,
+  { read, dataDir, memoryMb }: NonNullable<Gate["own"]>,
   words: Command,
   options: SpawnOptions,
 ): Promise<Launch> {
@@ -85,7 +88,8 @@ async function prepareOwn(
   const launch = { argv: argvOf(words, cwd, env.PATH), cwd, env: { ...env, PWD: cwd } };
   if (isTrusted(holder)) return launch;
   const own = { read, write: [dataDir] };
-  return confine(launch, { ...(await policy.ownBounds(holder)), own }, { sees: "toolchains" });
+  const bounds = { ...(await policy.ownBounds(holder)), own };
+  return capMemory(await confine(launch, bounds, { sees: "toolchains" }), memoryMb * PROGRAM_SHARE);
 }
 
 /** A copy, so that the words which run are the ones that the policy saw. */

@@ -1,14 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { DIRECT, type ServableRuntime } from "../../resolver/direct.js";
+import { isServerTag, SERVER_TAGS } from "../../resolver/server-tags.js";
 import type { Logger } from "../../sdk/context.js";
 import { TenonError } from "../../sdk/errors.js";
 import type { Json } from "../../sdk/schema.js";
 import type { Store, ThreadFilter, ThreadInfo } from "../../store/store.js";
 import type { Principal } from "./principals.js";
 import type { Job, RunQueue } from "./queue/queue.js";
-
-/** A thread with none of these tags was begun on the command line, or in code. */
-const SERVERS = ["served", "mcp", "schedule"];
 
 export function tagOf(agent: string): string {
   return `served:${encodeURIComponent(agent)}`;
@@ -37,7 +35,7 @@ export class Agent {
     const { threads } = this.store;
     const own = await threads.list({ ...filter, tag: this.ownerTag(principal) });
     if (!principal.operator) return own;
-    const local = await threads.list({ ...filter, agent: this.configName, notTagged: SERVERS });
+    const local = await threads.list({ ...filter, agent: this.configName, notTagged: SERVER_TAGS });
     return [...own, ...local]
       .sort((a, b) => b.updatedAt.localeCompare(a.updatedAt))
       .slice(0, filter.limit);
@@ -82,8 +80,7 @@ export class Agent {
   }
 
   private isLocal({ agent, tags }: ThreadInfo): boolean {
-    const kinds = tags.map((tag) => tag.split(":")[0]);
-    return agent === this.configName && !SERVERS.some((server) => kinds.includes(server));
+    return agent === this.configName && !tags.some(isServerTag);
   }
 
   private tagsFor(principal: Principal, thread?: ThreadInfo): string[] {

@@ -98,12 +98,12 @@ export class Agents {
   }
 
   private async add(source: AgentSource): Promise<void> {
-    const { name: given, config, problem } = source;
+    const { name: given, config, among, problem } = source;
     if (problem) throw new ConfigurationError(problem);
     const { model, watch, plugins, onEvent } = this.options;
     const logger = given ? prefixed(given, this.options.logger) : this.options.logger;
     const options = { config, model, watch, plugins, logger, onEvent };
-    const runtime = await createRuntime({ ...options, attended: true });
+    const runtime = await createRuntime({ ...options, attended: true }, { among });
     const name = given ?? runtime[DIRECT].config.settings.name;
     for (const warning of warningsOf(runtime, source)) logger.warn(warning);
     const local = new LocalQueue(runtime, (rootId, event) => {

@@ -8,12 +8,12 @@ import { describeIssues, type Issue } from "../../sdk/internal/check-schema.js";
 import { codeOf, messageOf } from "../../sdk/internal/describe-error.js";
 import { excessOf } from "../../sdk/internal/json-bounds.js";
 import { checkHost, checkOrigin, limitBody, refusal } from "../guards.js";
+import { RateLimit } from "../rate.js";
+import { signIn } from "../sign-in.js";
 import { consolePages } from "./console.js";
 import { type Authenticate, type Principal, quotaKey } from "./principals.js";
-import { RateLimit } from "./rate.js";
 import type { Parts, Route } from "./route.js";
 import { routes } from "./routes/index.js";
-import { signIn } from "./sign-in.js";
 import { WIDGET } from "./widget/routes.js";
 import {
   allowSites,

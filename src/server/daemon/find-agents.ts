@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
-import { join, parse } from "node:path";
+import { join, parse, resolve } from "node:path";
 import { isFolder } from "../../config/source.js";
+import type { Neighbours } from "../../policy/policy.js";
 import { ConfigurationError } from "../../sdk/errors.js";
 
 export interface AgentSource {
@@ -8,7 +9,7 @@ export interface AgentSource {
   name?: string;
   config?: string;
   /** The folder of agents that it is in. */
-  among?: string;
+  among?: Neighbours;
   /** Why it cannot start, if that is known already. */
   problem?: string;
 }
@@ -41,10 +42,12 @@ export function findAgents(folder: string): AgentSource[] {
       `${folder} holds no agent. Give each a config file there, or a folder with a tenon.yaml.`,
     );
   }
+  const all = [...configs.values()].flat().map((path) => resolve(path));
+  const among = { folder: resolve(folder), configs: all };
   return [...configs].map(([name, found]) => ({
     name,
     config: found[0],
-    among: folder,
+    among,
     problem: found[1] && `${found.join(" and ")} have one name. Rename or remove one.`,
   }));
 }

@@ -1,5 +1,5 @@
 import { QUIET } from "../../loop/entries.js";
-import { toEvent } from "../../loop/index.js";
+import { DIRECT } from "../../resolver/direct.js";
 import type { TenonEvent } from "../../sdk/events.js";
 import type { Agent } from "./agent.js";
 import { endsRun } from "./queue/broadcast.js";
@@ -33,16 +33,18 @@ export interface Following {
  * while it keeps up. `undefined` marks a long silence.
  */
 export async function* follow(
-  { queue, store }: Agent,
+  { queue, store, runtime }: Agent,
   { threadId, after, until, signal }: Following,
 ): AsyncGenerator<TenonEvent | undefined> {
+  const show = runtime[DIRECT].showAgain(threadId);
   let seq = after;
   async function* stored(through = Infinity): AsyncGenerator<TenonEvent> {
     while (seq < through) {
       const rows = await store.read(threadId, seq, Math.min(PAGE, through - seq));
       for (const row of rows) {
         seq = row.seq;
-        if (!QUIET.has(row.type)) yield toEvent(row);
+        const event = !QUIET.has(row.type) && (await show(row));
+        if (event) yield event;
       }
       if (rows.length < PAGE) return;
     }

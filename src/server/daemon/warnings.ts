@@ -3,21 +3,15 @@ import { isWithin } from "../../policy/paths.js";
 import { DIRECT, type ServableRuntime } from "../../resolver/direct.js";
 import type { AgentSource } from "./find-agents.js";
 
-/** What about an agent is less safe in a daemon than its config suggests. */
+/** What is otherwise in a daemon than the agent's config suggests. */
 export function warningsOf(runtime: ServableRuntime, { among }: AgentSource): string[] {
-  const { config, hooks } = runtime[DIRECT];
-  const warnings = hooks("onEvent")
-    .filter(({ guard }) => guard)
-    .map(
-      ({ plugin }) =>
-        `The guard ${plugin} has an onEvent hook, but clients also read the log, which that does not ` +
-        "change. To keep text from them, remove it in beforeInput, afterModel or afterTool.",
-    );
-  if (among && isWithin(realpathSync(config.settings.workspace), realpathSync(among))) {
-    warnings.push(
-      "Its workspace holds the folder of agents, so tools that use files can read, change and add " +
-        'configs there. Set "workspace" to another folder, or move this agent into one of its own.',
-    );
-  }
-  return warnings;
+  const { workspace, agent } = runtime[DIRECT].config.settings;
+  if (!among || !isWithin(realpathSync(workspace), realpathSync(among.folder))) return [];
+  const effect =
+    agent.protocols.policy.profile === "privileged"
+      ? "and its profile lets it change the others"
+      : "where it may not write";
+  return [
+    `Its workspace holds the folder of agents, ${effect}. Set "workspace" to another folder, or move this agent into one of its own.`,
+  ];
 }

@@ -1,8 +1,9 @@
 import { createMcpHandler, isLegacyRequest } from "@modelcontextprotocol/server";
-import { Hono } from "hono";
+import { Hono, type MiddlewareHandler } from "hono";
 import { checkHost, checkOrigin, limitBody, MOST_BODY_BYTES, refusal } from "../guards.js";
 import { listen } from "../listen.js";
-import { requireToken } from "../token.js";
+import { signIn } from "../sign-in.js";
+import { tokenFinder } from "../token.js";
 import { announceChange, type McpService } from "./service.js";
 import { Sessions } from "./sessions.js";
 
@@ -13,12 +14,15 @@ export interface HttpOptions {
   port: number;
   token: string;
   allowedHosts?: readonly string[];
+  /** Addresses and ranges whose `X-Forwarded-For` is believed. */
+  trustedProxies?: readonly string[];
 }
 
 export async function serveHttp(
   service: McpService,
-  { host, port, token, allowedHosts }: HttpOptions,
+  options: HttpOptions,
 ): Promise<{ url: string; close(): Promise<void> }> {
+  const { host, port, allowedHosts } = options;
   const limit = { maxRequestBodySize: MOST_BODY_BYTES };
   const sessions = new Sessions(() => service.createServer({ era: "legacy" }));
   const modern = createMcpHandler((context) => service.createServer(context), {
@@ -33,7 +37,7 @@ export async function serveHttp(
   };
 
   const app = new Hono();
-  app.use(checkHost(host, allowedHosts), checkOrigin(), requireToken(token), limitBody());
+  app.use(checkHost(host, allowedHosts), checkOrigin(), requireToken(options), limitBody());
   app.all(PATH, async ({ req: { raw } }) =>
     (await isLegacyRequest(raw, undefined, limit)) ? sessions.handle(raw) : modern.fetch(raw),
   );
@@ -47,5 +51,13 @@ export async function serveHttp(
       await listener.close();
       await service.close();
     },
+  };
+}
+
+function requireToken({ token, trustedProxies }: HttpOptions): MiddlewareHandler {
+  const findUser = signIn(tokenFinder([[token, { user: "client" }]]), trustedProxies);
+  return async (context, next) => {
+    const found = findUser(context);
+    return found instanceof Response ? found : next();
   };
 }

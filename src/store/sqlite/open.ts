@@ -1,4 +1,12 @@
-import { accessSync, chmodSync, constants, mkdirSync, statSync, writeFileSync } from "node:fs";
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  mkdirSync,
+  realpathSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ConfigurationError } from "../../sdk/errors.js";
@@ -18,6 +26,7 @@ export async function openDatabase(path: string, busySeconds: number): Promise<D
     connection.exec(`PRAGMA busy_timeout = ${busyMilliseconds}`);
     // Nothing is written before this has accepted the file.
     const format = formatOf(connection, path);
+    keepPrivate(path);
     await useWal(connection, busySeconds);
     connection.exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON");
     if (format < MIGRATIONS.length) migrate(connection, path);
@@ -49,6 +58,18 @@ function prepareFile(path: string): void {
   accessSync(path, constants.R_OK | constants.W_OK);
   const file = statSync(path);
   if (!file.isFile() || (file.size > 0 && file.size < SMALLEST_DATABASE)) throw foreign(path);
+}
+
+/** A store that was copied or restored has the modes that the copy gave it. */
+function keepPrivate(path: string): void {
+  const real = realpathSync(path);
+  for (const file of [real, `${real}-wal`, `${real}-shm`]) {
+    try {
+      if (statSync(file).mode & 0o077) chmodSync(file, 0o600);
+    } catch {
+      // It is absent, or another user's, or its disk has no modes.
+    }
+  }
 }
 
 /** Never opens a file that exists: closing it would drop this process's SQLite locks on it. */

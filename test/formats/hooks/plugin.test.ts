@@ -211,3 +211,13 @@ test("a package may announce a hook file", async () => {
   const { run } = await agent({ dir, script, config: { plugins: { enabled: ["team"] } } });
   expect((await run()).results[0].output).toBe("Denied by team: Fetched.");
 });
+
+test.each([
+  ["standard", `${4 * 64 * 1024}`],
+  ["trusted", "unlimited"],
+])("a %s file's commands can raise their memory to %s", async (level, kilobytes) => {
+  const hooks = { Stop: on("", command("ulimit -d unlimited; ulimit -d > limit")) };
+  const { run, read } = await hooked(hooks, { settings: { memory_mb: 64, trust: { h: level } } });
+  await run();
+  expect(read("limit")).toBe(`${kilobytes}\n`);
+});

@@ -1,14 +1,20 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { setImmediate } from "node:timers/promises";
+import { afterAll, expect, test } from "vitest";
 import { holds } from "../../../src/formats/hooks/condition.js";
 import { parseHooks, readHookFile } from "../../../src/formats/hooks/index.js";
+import { MatchThread } from "../../../src/formats/hooks/match-thread.js";
 import { matches } from "../../../src/formats/hooks/matchers.js";
 import { fillLine } from "../../../src/formats/hooks/placeholders.js";
 import { replyOf } from "../../../src/formats/hooks/replies.js";
 import { rewritten, toForeign } from "../../../src/formats/hooks/tool-calls.js";
 import { folder } from "../../support/folder.js";
 import { command, on } from "./support.js";
+
+const thread = new MatchThread();
+const { fits } = thread;
+afterAll(() => thread.close());
 
 const TRUE = command("true");
 const read = (text) => readHookFile(join(folder({ "h.json": text }), "h.json"));
@@ -97,17 +103,21 @@ test.each([
   ["gemini", "(", "run_command", false],
   ["opensage", "x|Str_Replace", "edit_file", true],
   ["opensage", "ba.*", "run_command", false],
-])("in %s, %s against %s: %s", (dialect, matcher, tool, expected) => {
-  expect(matches(dialect, matcher, callOf(dialect, tool))).toBe(expected);
+])("in %s, %s against %s: %s", async (dialect, matcher, tool, expected) => {
+  expect(await matches(dialect, matcher, callOf(dialect, tool), fits)).toBe(expected);
 });
 
-test("Gemini CLI's other matchers are whole texts", () => {
-  expect(matches("gemini", "startup|resume", "startup")).toBe(false);
-  expect(matches("claude", "startup|resume", "startup")).toBe(true);
+test("Gemini CLI's other matchers are whole texts", async () => {
+  expect(await matches("gemini", "startup|resume", "startup", fits)).toBe(false);
+  expect(await matches("claude", "startup|resume", "startup", fits)).toBe(true);
 });
 
-test("a pattern that would take for ever is given up", () => {
-  expect(() => matches("claude", "(a+)+!", callOf("claude", "a".repeat(64)))).toThrow("too long");
+test("a pattern that would take for ever is given up, and the host goes on meanwhile", async () => {
+  const slow = matches("claude", "(a+)+!", "a".repeat(64), fits);
+  const next = matches("claude", "a+", "a", fits);
+  expect(await Promise.race([slow, setImmediate("a turn")])).toBe("a turn");
+  await expect(slow).rejects.toThrow("too long");
+  expect(await next).toBe(true);
 });
 
 test.each([
@@ -124,7 +134,7 @@ test.each([
   ["Read", "edit_file", { path: "a" }, false],
   ["WebFetch(domain:*.example.org)", "web_fetch", { url: "https://a.example.org/b" }, true],
 ])("if: %s, for %s %j: %s", async (rule, tool, args, expected) => {
-  expect(await holds(rule, callOf("claude", tool, args), "/w")).toBe(expected);
+  expect(await holds(rule, callOf("claude", tool, args), "/w", fits)).toBe(expected);
 });
 
 test.each([

@@ -1,5 +1,6 @@
+import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { calling } from "../../support/agent.js";
+import { agent, calling, pluginOf } from "../../support/agent.js";
 import { startTenon, tenon } from "../../support/cli.js";
 import { guardedServer } from "./guarded-server.js";
 import { agentWith, listen } from "./servers.js";
@@ -26,6 +27,16 @@ test("tenon mcp login gets tokens, which are renewed, until logout", async () =>
   state.token = "expired";
   expect((await run()).results).toEqual([{ output: "ping ran" }]);
   expect(state.grants).toEqual(["authorization_code", "refresh_token"]);
+
+  // Another agent on the same store, whose plugin has the server's name.
+  let keys: string[] | undefined;
+  const namesake = pluginOf("s", async ({ services }) => {
+    keys = await services.persistence.list();
+    return {};
+  });
+  const persistence = { sqlite_path: join(dir, ".tenon/tenon.db") };
+  await agent({ plugins: [namesake], config: { persistence } });
+  expect(keys).toEqual([]);
 
   expect((await tenon(dir, ["mcp", "logout", "s"])).stdout).toBe("Forgot the login to s.\n");
   expect((await run()).results[0].output).toContain("Run: tenon mcp login s");

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { explain } from "../../../loop/record/explain.js";
+import { DIRECT } from "../../../resolver/direct.js";
 import { TenonError } from "../../../sdk/errors.js";
 import { strict } from "../../../sdk/internal/strict.js";
 import { follow } from "../follow.js";
@@ -104,7 +105,14 @@ export const threadRoutes = [
     async handle({ agents, principal, params }) {
       const agent = agents.get(params.agent);
       const { id } = await agent.thread(principal, params.thread);
-      return explain(await agent.runtime.threads.events(id));
+      const show = agent.runtime[DIRECT].showAgain(id);
+      const events = [];
+      for (const row of await agent.store.read(id)) {
+        const event = await show(row);
+        if (!event) throw new TenonError("guard_failed", `A guard failed on event ${row.seq}.`);
+        events.push(event);
+      }
+      return explain(events);
     },
   }),
 ];

@@ -5,9 +5,9 @@ import type { Context, MiddlewareHandler } from "hono";
 import type { Logger } from "../../../sdk/context.js";
 import { codeOf, messageOf } from "../../../sdk/internal/describe-error.js";
 import { refusal } from "../../guards.js";
+import { Proxies } from "../../proxies.js";
 import { bearerOf } from "../../token.js";
 import type { Principal } from "../principals.js";
-import { Proxies } from "./address.js";
 import type { Widgets } from "./widgets.js";
 
 /** Room for the longest message that a config can allow, however it is escaped. */

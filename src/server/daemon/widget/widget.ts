@@ -2,9 +2,9 @@ import type { Settings } from "../../../config/index.js";
 import { Ledger } from "../../../resolver/budget/ledger.js";
 import { DIRECT } from "../../../resolver/direct.js";
 import { refusal } from "../../guards.js";
+import { RateLimit } from "../../rate.js";
 import type { Agent } from "../agent.js";
 import { type Principal, quotaKey } from "../principals.js";
-import { RateLimit } from "../rate.js";
 import { isAllowed } from "./origins.js";
 
 const DAY_MILLISECONDS = 86_400_000;

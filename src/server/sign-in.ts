@@ -1,17 +1,16 @@
 import { getConnInfo } from "@hono/node-server/conninfo";
 import type { Context } from "hono";
-import { refusal } from "../guards.js";
-import { bearerOf, unauthorized } from "../token.js";
-import type { Authenticate, Principal } from "./principals.js";
+import { refusal } from "./guards.js";
+import { Proxies } from "./proxies.js";
 import { RateLimit } from "./rate.js";
-import { Proxies } from "./widget/address.js";
+import { bearerOf, unauthorized } from "./token.js";
 
 const MOST_WRONG = 30;
 const MOST_KNOWN = 10_000;
 
 /** Finds a token's principal, or refuses the request. An address gets only so many guesses a minute. */
-export function signIn(
-  authenticate: Authenticate,
+export function signIn<Principal extends { user: string }>(
+  authenticate: (request: Request) => Principal | undefined,
   trustedProxies?: readonly string[],
 ): (context: Context) => Principal | Response {
   const proxies = new Proxies(trustedProxies);

@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import { TenonError } from "../../../sdk/errors.js";
+import { TenonError } from "../sdk/errors.js";
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
 

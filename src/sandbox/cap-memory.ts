@@ -1,0 +1,10 @@
+import type { Launch } from "./limits.js";
+
+// macOS refuses this limit.
+const WITH_CAP = 'ulimit -d "$1" 2>/dev/null; shift; exec "$@"';
+
+/** The same launch, where no process can allocate more than this. Each one counts alone. */
+export function capMemory(launch: Launch, megabytes: number): Launch {
+  const kilobytes = `${Math.round(megabytes * 1024)}`;
+  return { ...launch, argv: ["/bin/sh", "-c", WITH_CAP, "tenon", kilobytes, ...launch.argv] };
+}
