@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isRecord } from "../sdk/internal/json.js";
-import { didYouMean, suggest } from "../sdk/internal/suggest.js";
+import { bare, didYouMean, suggest } from "../sdk/internal/suggest.js";
 import { knowledge } from "./knowledge.js";
 import type { Path, Problem } from "./paths.js";
 import { fileSchema } from "./schema.js";
@@ -73,10 +73,32 @@ function child(schema: z.ZodObject, key: string, value: unknown): z.core.$ZodTyp
     return ' Put it under "knowledge".';
   const known = Object.keys(schema.shape).filter((name) => name !== "$schema");
   const { catchall } = schema.def;
-  if (!catchall || catchall instanceof z.ZodNever) return suggest(key, known);
+  if (key === "args" && known.includes("command"))
+    return " Put them in command, as in [node, server.js].";
+  if (!catchall || catchall instanceof z.ZodNever) {
+    const place = placeOf(key);
+    return didYouMean(key, known) || (place ? ` Did you mean "${place}"?` : suggest(key, known));
+  }
   // An open section takes any key, but `enable: false` must not leave a tool switched on.
   const isDeliberate = isRecord(value) || known.some((name) => key.startsWith(`${name}_`));
   return (!isDeliberate && didYouMean(key, known)) || catchall;
+}
+
+/** The dotted path of the one key of the config that has this name, if just one has. */
+function placeOf(key: string): string | undefined {
+  const [place, other] = pathsIn(fileSchema).filter(
+    (path) => bare(path.at(-1) ?? "") === bare(key),
+  );
+  return other ? undefined : place?.join(".");
+}
+
+function pathsIn(wrapped: z.core.$ZodType): string[][] {
+  const schema = unwrap(wrapped);
+  if (!(schema instanceof z.ZodObject)) return [];
+  return Object.entries(schema.shape).flatMap(([key, inner]) => [
+    [key],
+    ...pathsIn(inner).map((path) => [key, ...path]),
+  ]);
 }
 
 /** No message holds the value itself, which may be a secret. */
@@ -85,6 +107,8 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
     case "invalid_type": {
       const kind = KINDS[issue.expected] ?? issue.expected;
       if (issue.input === undefined) return `is missing. It must be ${kind}.`;
+      if (issue.expected === "object" && issue.input === false && hasSwitch(issue.inst))
+        return `must be ${kind}. To switch it off, write { enabled: false }.`;
       const needsQuotes = issue.expected === "string" && typeof issue.input !== "object";
       return `must be ${kind}.${needsQuotes ? " Put it in quotes." : ""}`;
     }
@@ -100,4 +124,8 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
     default:
       return undefined;
   }
+}
+
+function hasSwitch(schema: unknown): boolean {
+  return schema instanceof z.ZodObject && "enabled" in schema.shape;
 }

@@ -2,14 +2,15 @@ import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import type { ConfigurationError } from "../sdk/errors.js";
 import { check } from "./check.js";
-import { type Normalised, normalise } from "./normalise.js";
-import { asMoved, type Path, type Problem, showPath, startsWith, valueAt } from "./paths.js";
+import { normalise } from "./normalise.js";
+import { asMoved, type Path, type Problem, startsWith, valueAt } from "./paths.js";
 import { withOwnName } from "./plugin-forms.js";
 import { report } from "./report.js";
 import { fileSchema } from "./schema.js";
 import { absolute, type Settings, toSettings } from "./settings.js";
 import { isFolder, readSource } from "./source.js";
 import { canWait } from "./variables.js";
+import { warningsOf } from "./warnings.js";
 
 export type { ProviderEntry, Settings } from "./settings.js";
 
@@ -35,7 +36,7 @@ export async function readConfig(
   options: { cwd?: string; env?: NodeJS.ProcessEnv } = {},
 ): Promise<Config> {
   const source = await readSource(given, resolve(options.cwd ?? "."));
-  const { file, folder, label } = source;
+  const { file, folder } = source;
   const problems: Problem[] = [];
   const normal = normalise(source.value, options.env ?? process.env, problems);
   const { value, moves, unset } = normal;
@@ -58,7 +59,7 @@ export async function readConfig(
     settings,
     file,
     folder,
-    warnings: warningsOf(normal).map((warning) => `${label}  ${warning}`),
+    warnings: warningsOf(normal).map((warning) => fail([warning]).message),
     error: (path, message) => fail([{ path: inFile(path), message }]),
     need(path) {
       const missing = unsetUnder(inFile(path));
@@ -89,10 +90,4 @@ function findWorkspace(given: unknown, folder: string, problems: Problem[]): str
   if (isFolder(path)) return realpathSync(path);
   problems.push({ path: ["workspace"], message: `${path} is not a folder. Create it first.` });
   return path;
-}
-
-function warningsOf({ unused }: Normalised): string[] {
-  if (unused.length === 0) return [];
-  const keys = unused.map(showPath).join(", ");
-  return [`has an "id", so it is read as an OSA community. Tenon does not use: ${keys}.`];
 }

@@ -44,6 +44,10 @@ function fromList(list: unknown[], problems: Problem[]): Reshaped {
 
   for (const [index, item] of list.entries()) {
     const at = ["plugins", index];
+    if (typeof item === "string") {
+      problems.push({ path: at, message: "a list of names goes under plugins.enabled." });
+      continue;
+    }
     const entry = check(pluginEntry, item, at, problems);
     if (!entry) continue;
     const name = ownName(entry.name);

@@ -37,6 +37,11 @@ const model = z
   .string()
   .regex(/^[^:\s]+:\S/, 'must be "provider:model", such as "ollama:qwen3:8b".');
 
+const role = word.refine(
+  (name) => !name.includes(":"),
+  'must be a role, such as "fast". Name its model under "models".',
+);
+
 const profile = z.strictObject({
   extends: word.optional().describe("The profile that this one adds to."),
   grants: words.describe("Permissions that need no asking."),
@@ -56,12 +61,12 @@ const policy = z
 
 const memory = z.strictObject({
   enabled: z.boolean().default(false).describe("Whether the agent remembers facts."),
-  llm_chat_role: word.default("fast").describe("The model role that extracts facts."),
-  llm_embed_role: word.default("embedding").describe("The model role that indexes facts."),
+  llm_chat_role: role.default("fast").describe("The model role that extracts facts."),
+  llm_embed_role: role.default("embedding").describe("The model role that indexes facts."),
 });
 
 const planner = z.strictObject({
-  model: word.default("think").describe("The model role that plans."),
+  model: role.default("think").describe("The model role that plans."),
   routing: z
     .enum(["auto", "always_planner", "always_direct"])
     .default("auto")
@@ -104,7 +109,7 @@ const tools = z
 const subagent = z
   .object({
     enabled: z.boolean().default(true).describe("Whether the subagent is offered."),
-    model_role: word.optional().describe("The model role that it uses."),
+    model_role: role.optional().describe("The model role that it uses."),
     timeout: seconds.default(3600).describe("Seconds that one task may take."),
     description: word.optional().describe("When to use it. With prompt, this declares a subagent."),
     prompt: word.optional().describe("A declared subagent's instructions."),

@@ -1,5 +1,5 @@
 import { isRecord } from "../sdk/internal/json.js";
-import { type Environment, keyVariableOf, ollamaAddress } from "./provider-types.js";
+import { type Environment, keyVariableOf, keyVariables, ollamaAddress } from "./provider-types.js";
 
 export interface FoundModel {
   /** `provider:id` */
@@ -15,6 +15,11 @@ const DEFAULT_MODELS = {
   google: "gemini-flash-latest",
   openrouter: "openrouter/auto",
 };
+
+export const NO_MODEL = `No model is set, and none was found. Do one of these:
+  Set a provider's key: ${keyVariables.join(", ")}.
+  Start Ollama, with a model that takes tools.
+  Name one with models.default or --model. "local:default" runs one on this computer.`;
 
 const OLLAMA_MILLISECONDS = 2000;
 

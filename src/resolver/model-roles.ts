@@ -11,9 +11,9 @@ import { own } from "../sdk/internal/json.js";
 import { suggest } from "../sdk/internal/suggest.js";
 import type { ProviderSettings } from "../sdk/provider.js";
 import type { Budget } from "./budget/index.js";
-import { findModel } from "./find-model.js";
+import { findModel, NO_MODEL } from "./find-model.js";
 import { type Borrow, followingChatModel, followingVectorModel } from "./following-models.js";
-import { keyVariables, withUsualSettings } from "./provider-types.js";
+import { withUsualSettings } from "./provider-types.js";
 import type { RuntimeOptions } from "./runtime.js";
 
 type Named<Model> = Promise<{ name: string; model: Model }>;
@@ -102,12 +102,7 @@ export class Roles implements ModelRoles {
     const name = own(this.roles, role) ?? this.roles.default;
     if (name) return name;
     const found = await findModel(process.env);
-    if (!found) {
-      throw new ConfigurationError(
-        `No model is set, and none was found. Set one of ${keyVariables.join(", ")}; or start Ollama; ` +
-          'or name one with models.default or --model, such as "local:default" to run one on this computer.',
-      );
-    }
+    if (!found) throw new ConfigurationError(NO_MODEL);
     const summary = `Using ${found.model}, because ${found.because}`;
     this.outlets.announce({ type: "tenon.model.found", data: { ...found }, summary });
     this.roles.default = found.model;

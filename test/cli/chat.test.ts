@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { agentFolder, startTenon, tenon } from "../support/cli.js";
+import { folder } from "../support/folder.js";
 import { ASK, call, lastSent, withPlugin } from "./agents.js";
 
 const userTurns = ({ body }) => body.messages.filter(({ role }) => role === "user").length;
@@ -66,4 +67,9 @@ test("a failed run is reported, and a reply that a hook replaced is shown", asyn
   const { stdout, stderr } = await tenon(dir, ["chat"], { input: "a\nb\n" });
   expect(stderr).toMatch(/No credit.*A hook replaced that reply/s);
   expect(stdout).toBe("Rude.\nPolite.\n");
+});
+
+test("with no model, it says so before the first message", async () => {
+  const { stderr } = await tenon(folder(), ["chat"]);
+  expect(stderr).toContain("No model is set");
 });

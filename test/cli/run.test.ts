@@ -33,6 +33,7 @@ test("the answer goes to standard output, progress to standard error", async () 
 
 test.each([
   [["run", "hi", "--jsno"], "Did you mean --json"],
+  [["run", "two", "words"], "Put the text in quotes"],
   [["run"], "There is no prompt"],
   [["run", "hi", "--config", "missing.yaml"], "missing.yaml"],
   [["resume", "nothing"], "nothing"],

@@ -42,6 +42,14 @@ test.each([
   ["toml", 'name\u00A0= "a"', "Line 1 has a no-break space"],
   ["json", '{ "models": { "default\u00AD": "a:b" } }', "an invisible character (U+00AD)"],
   ["json", "```json\n{}\n```", ":1  remove this Markdown fence."],
+  ["yaml", "policy: { profile: ask }", 'Did you mean "agent.protocols.policy"?'],
+  ["yaml", "mcpServers: {}", 'Did you mean "extensions.mcp_servers"?'],
+  ["yaml", "agent: { system_prompt: a }", 'Did you mean "system_prompt"?'],
+  ["yaml", "extensions.mcp_servers: [{ name: a, command: [b], args: [c] }]", "Put them in command"],
+  ["yaml", "plugins: [weather]", "goes under plugins.enabled"],
+  ["yaml", "tools: { execution: false }", "write { enabled: false }"],
+  ["yaml", "subagents: { general: { model_role: 'lab:qwen' } }", "must be a role"],
+  ["yaml", "widget:\n  theme_color: #008a79\n  title: a", ':2  a value that starts with "#"'],
   ["yaml", "- a", "a config is made of keys and values"],
   ["yaml", "name: 12", "name: must be text. Put it in quotes."],
   ["yaml", "name: ${a b}", "name: write a variable as ${NAME}"],
@@ -139,4 +147,18 @@ test("any value under any key gives settings or a ConfigurationError", async () 
     if (!result.settings) expect(result).toBeInstanceOf(ConfigurationError);
   });
   await fc.assert(property, { seed: 1, numRuns: 1000 });
+});
+
+test.each([
+  [
+    "models: { defualt: 'a:b' }",
+    [':1  models.defualt: is a role of your own. Did you mean "default"?'],
+  ],
+  ["models: { default: 'a:b', default2: 'a:c', fast: 'a:d' }", []],
+  ["persistence: { postgres_base_dsn: a }", ["postgres_base_dsn: is not used"]],
+  ["persistence: { postgres_base_dsn: a, default_backend: sqlite }", []],
+])("%s is valid, and warns of %j", async (text, warnings) => {
+  expect((await read(text)).warnings).toEqual(
+    warnings.map((part) => expect.stringContaining(part)),
+  );
 });

@@ -21,6 +21,15 @@ test("a subagent in the config comes before a file of that name", async () => {
 });
 
 test.each([
+  [{ tools: ["grep"] }, "tools"],
+  [{ description: "Aids", prompt: "Aid.", tools: [], model: "fast" }, "model"],
+])("in its section %j, a key that does nothing is named", async (aide, key) => {
+  const files = { "agents/aide.md": file("") };
+  const { logs } = await childRequest({ config: { subagents: { aide } }, files });
+  expect(logs.match(/\S+(?= in the config has no effect)/g)).toEqual([`subagents.aide.${key}`]);
+});
+
+test.each([
   ["tools: Read, Grep, Bash", ["read_file", "grep", "run_command", "tail_job", "kill_job"]],
   ["kind: local\ntools:\n  - list_directory\n  - replace", ["list_dir", "edit_file"]],
   ["tools: Read Write\ndisallowedTools: Write", ["read_file"]],

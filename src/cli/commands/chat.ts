@@ -1,4 +1,5 @@
 import { readConfig } from "../../config/index.js";
+import { findModel, NO_MODEL } from "../../resolver/find-model.js";
 import { type ChatFlags, Conversation } from "../chat/conversation.js";
 import { ChatView } from "../chat/view.js";
 import { Interruption } from "../interrupts.js";
@@ -12,6 +13,8 @@ export async function chat(flags: ChatFlags): Promise<number> {
 
   const { settings } = await readConfig(flags.config);
   const view = new ChatView(flags, settings.workspace);
+  const hasModel = flags.model ?? settings.models.default ?? (await findModel(process.env));
+  if (!hasModel) view.progress.logger.warn(NO_MODEL);
   const setting = { progress: view.progress, onEvent: view.show.bind(view), signal: quit.signal };
   return withRuntime(flags, { ...setting, attended: true }, (runtime) => {
     view.progress.stop();

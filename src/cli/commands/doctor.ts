@@ -2,7 +2,7 @@ import { satisfies } from "semver";
 import { coreProviders } from "../../builtin/providers/index.js";
 import { type Config, readConfig } from "../../config/index.js";
 import { type Held, tryBounds } from "../../host/confined/try-bounds.js";
-import { findModel } from "../../resolver/find-model.js";
+import { findModel, NO_MODEL } from "../../resolver/find-model.js";
 import { withUsualSettings } from "../../resolver/provider-types.js";
 import type { PluginListing, Runtime } from "../../resolver/runtime.js";
 import { describeStore } from "../../resolver/set-up-store.js";
@@ -106,11 +106,7 @@ async function checkModel(config: Config, start: () => Promise<unknown>): Promis
   if (!model) {
     const found = await findModel(process.env);
     if (found) return ok(`${found.model}, because ${found.because}`);
-    return failed(
-      "None is set or found. Set a provider's key, such as ANTHROPIC_API_KEY or OPENAI_API_KEY,\n" +
-        "or start Ollama with a model that takes tools, or set models.default in the config\n" +
-        "(local:default downloads a small model and runs it on this computer).",
-    );
+    return failed(NO_MODEL);
   }
   const name = model.slice(0, model.indexOf(":"));
   config.need(["providers", name]);

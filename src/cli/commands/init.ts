@@ -12,7 +12,7 @@ system_prompt: You are a careful assistant. Keep your answers short.
 
 # With no model here, Tenon takes the first that it finds: a provider's key variable, then Ollama.
 # models:
-#   default: anthropic:claude-sonnet-4-5
+#   default: anthropic:claude-sonnet-5-5
 
 # To approve each change and each command yourself:
 # agent:

@@ -10,7 +10,11 @@ export async function tools(flags: Flags): Promise<number> {
   if (flags.json) {
     printJson(all.map(({ name, description, plugin }) => ({ name, description, plugin })));
   } else {
-    const rows = all.map(({ name, plugin, description }) => [name, plugin, description]);
+    const rows = all.map(({ name, plugin, description }) => [
+      name,
+      plugin,
+      description.trim().replace(/\n.*/s, ""),
+    ]);
     printTable(["TOOL", "PLUGIN", "DESCRIPTION"], rows);
   }
   return EXIT.done;

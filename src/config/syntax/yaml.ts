@@ -74,6 +74,14 @@ function toValue(document: Document, text: string): unknown {
         seen.add(key.value);
       }
     },
+    // To YAML, a colour such as #008a79 is a comment.
+    Scalar(_, { value, comment, range }) {
+      if (value === null && /^[\da-f]{6}\s*$/i.test(comment ?? ""))
+        throw new SyntaxFault(
+          'a value that starts with "#" needs quotes.',
+          lineAt(text, range?.[0] ?? 0),
+        );
+    },
     Alias(_, alias) {
       const fail = (why: string): never => {
         throw new SyntaxFault(why, lineAt(text, alias.range?.[0] ?? 0));

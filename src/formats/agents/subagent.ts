@@ -1,7 +1,10 @@
 import type { PluginContext, Subagent } from "../../sdk/index.js";
-import { didYouMean } from "../../sdk/internal/suggest.js";
+import { didYouMean, suggest } from "../../sdk/internal/suggest.js";
 import { renderSkill } from "../skills/render.js";
 import { toolsMeant } from "../tool-names.js";
+
+const SETTINGS = ["enabled", "model_role", "timeout"];
+const DECLARATION = ["description", "prompt", "tools"];
 
 /** A subagent that is data. Its tools may go by Claude Code's or Gemini CLI's names. */
 export interface DeclaredAgent {
@@ -18,10 +21,17 @@ export interface DeclaredAgent {
 
 export function subagentOf(agent: DeclaredAgent, ctx: PluginContext<unknown>): Subagent {
   const { name, description, modelRole } = agent;
-  const factory: Subagent["factory"] = async () => ({
-    prompt: [agent.prompt, ...(await skillsOf(agent, ctx))].join("\n\n"),
-    tools: await toolsOf(agent, ctx),
-  });
+  const factory: Subagent["factory"] = async (_model, section) => {
+    const known = section.prompt === agent.prompt ? [...SETTINGS, ...DECLARATION] : SETTINGS;
+    for (const key of Object.keys(section).filter((key) => !known.includes(key)))
+      ctx.logger.warn(
+        `subagents.${name}.${key} in the config has no effect.${suggest(key, known)}`,
+      );
+    return {
+      prompt: [agent.prompt, ...(await skillsOf(agent, ctx))].join("\n\n"),
+      tools: await toolsOf(agent, ctx),
+    };
+  };
   return { name, description, modelRole, factory };
 }
 

@@ -6,6 +6,8 @@ import type { Standing } from "../standing.js";
 
 const NO_NETWORK =
   /could(n't| not) (resolve|connect)|failed to connect|network is unreachable|connection refused|name resolution|fetch failed|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED/i;
+/** With -s or -q, these fail without a word. */
+const FETCHES = /\b(curl|wget)\s/;
 const NO_READ = /no such file|not found|cannot find|can't open|cannot open|ENOENT/i;
 const NO_WRITE = /read-only file system|EROFS/i;
 const PATH = /(?<=['"‘])\/[^'"’]+|(?<=^|\s)\/[^\s:'",]+/g;
@@ -29,7 +31,8 @@ export function adviceFor(standing: Standing, attempt: Attempt): string | undefi
   if (standing.trust === "trusted") return undefined;
   const complaint = attempt.complaint.slice(-LONGEST_READ);
   const lacking = new Map<string, string>();
-  if (NO_NETWORK.test(complaint)) lacking.set("net:*", "use the network");
+  const isSilent = attempt.exitCode !== 0 && !complaint.trim() && FETCHES.test(attempt.line);
+  if (isSilent || NO_NETWORK.test(complaint)) lacking.set("net:*", "use the network");
 
   const visible = { ...standing.variables(), ...attempt.env };
   const named = [...attempt.line.matchAll(/(?<=\$\{?)\w+/g), ...complaint.matchAll(/[A-Z]\w{2,}/g)];

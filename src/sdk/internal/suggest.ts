@@ -1,6 +1,7 @@
 import { distance } from "fastest-levenshtein";
 
-const bare = (word: string): string => word.toLowerCase().replace(/[-_]/g, "");
+/** The same for `mcpServers` and `mcp_servers`. */
+export const bare = (word: string): string => word.toLowerCase().replace(/[-_]/g, "");
 
 /** The same for `deny` and `denied`, and for `stop` and `stopping`. */
 const stem = (word: string): string =>

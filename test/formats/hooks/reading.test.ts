@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { afterAll, expect, test } from "vitest";
+import { adviceFor } from "../../../src/formats/hooks/advice.js";
 import { holds } from "../../../src/formats/hooks/condition.js";
 import { parseHooks, readHookFile } from "../../../src/formats/hooks/index.js";
 import { MatchThread } from "../../../src/formats/hooks/match-thread.js";
@@ -170,10 +171,10 @@ test.each([
 test.each([
   ["claude", "TodoWrite", { content: "Test", status: "completed" }],
   ["gemini", "write_todos", { description: "Test", status: "completed" }],
-])("to %s, a plan is a call of %s", (dialect, matcher, todo) => {
+])("to %s, a plan is a call of %s", async (dialect, matcher, todo) => {
   const args = { goals: [{ id: "a", description: "Test", state: "done" }] };
   const call = callOf(dialect, "update_plan", args);
-  expect(matches(dialect, matcher, call)).toBe(true);
+  expect(await matches(dialect, matcher, call)).toBe(true);
   expect(call.input).toEqual({ ...args, todos: [todo] });
   const changed = { ...call.input, objective: "Ship" };
   expect(rewritten(dialect, { tool: "update_plan", args }, call.input, changed)).toEqual({
@@ -192,4 +193,11 @@ test("a folder's name stays one word of text, however the command quotes it", ()
 test("a pattern that would take long to compile is refused", () => {
   const group = { matcher: `a(${"[".repeat(10_000)})`, type: "prompt", prompt: "Mind." };
   expect(() => parseHooks({ PreToolUse: [group] })).toThrow(/matcher.*10000/);
+});
+
+test("a download that fails without a word is told the grant for the network", () => {
+  const standing = { name: "notify", trust: "standard", grants: [], variables: () => ({}) };
+  const attempt = { line: "curl -s https://example.org", env: {}, complaint: "\n", seen: [] };
+  expect(adviceFor(standing, { ...attempt, exitCode: 7 })).toContain('["net:*"]');
+  expect(adviceFor(standing, { ...attempt, exitCode: 0 })).toBeUndefined();
 });
