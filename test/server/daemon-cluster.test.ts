@@ -136,6 +136,8 @@ describe("daemons that share PostgreSQL", () => {
     await server.start();
     await until(async () => (await second.get("/v1/health")).status === 200);
     expect((await readAll(events)).at(-1).data.text).toBe("Hello again.");
+    const told = second.logs.join("\n").match(/is out of reach|is back/g);
+    expect(told).toEqual(["is out of reach", "is back"]);
     expect((await second.finish(await second.begin())).at(-1).data.status).toBe("done");
   });
 

@@ -133,7 +133,7 @@ export class Agents {
     if (!address) return local;
     const { Cluster } = await import("./cluster/index.js");
     const key = JSON.stringify(address.connection);
-    const cluster = this.clusters.get(key) ?? (await Cluster.open(address));
+    const cluster = this.clusters.get(key) ?? (await Cluster.open(address, logger));
     this.clusters.set(key, cluster);
     return cluster.add(name, { local, store: store as PostgresStore, tag: tagOf(name), logger });
   }

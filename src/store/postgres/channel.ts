@@ -12,8 +12,9 @@ const RECONNECT_MILLISECONDS = 250;
 const NOTIFY = "SELECT pg_notify(name, text) FROM unnest($1::text[], $2::text[]) AS n (name, text)";
 
 export interface Hearer<Message> {
-  /** Neither may throw. */
+  /** None may throw. */
   hear(message: Message, from: string): void;
+  disconnected(cause: unknown): void;
   /** Messages may have been lost before this. */
   reconnected(): void;
 }
@@ -126,7 +127,8 @@ export class Channel<Message> {
           this.hearer.reconnected();
         }
         await untilBroken(client);
-      } catch {
+      } catch (cause) {
+        if (this.isConnected && !signal.aborted) this.hearer.disconnected(cause);
         this.isConnected = false;
         this.#client?.end().catch(() => {});
       }

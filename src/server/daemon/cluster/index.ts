@@ -1,8 +1,10 @@
 import { repeat } from "../../../host/repeat.js";
+import type { Logger } from "../../../sdk/context.js";
 import { untilAborted } from "../../../sdk/internal/deadline.js";
 import type { Address } from "../../../store/postgres/address.js";
 import { Channel } from "../../../store/postgres/channel.js";
 import { Database } from "../../../store/postgres/database.js";
+import { explain } from "../../../store/postgres/faults.js";
 import { Jobs, prepareJobs } from "../../../store/postgres/jobs.js";
 import { atStart } from "../../../store/postgres/open.js";
 import type { Note, Ticket } from "./peers.js";
@@ -22,11 +24,18 @@ export class Cluster {
   private graceEnds = 0;
   private stopped: Promise<void> | undefined;
 
-  private constructor(private readonly db: Database) {
+  private constructor(
+    private readonly db: Database,
+    logger: Logger,
+  ) {
+    const database = `The database ${db.address.label}`;
     this.jobs = new Jobs(db);
     this.channel = new Channel(db, {
       hear: (note, from) => this.queues.get(note.agent)?.hear(note, from),
+      disconnected: (cause) =>
+        logger.warn(`${database} is out of reach, so runs wait: ${explain(cause)}`),
       reconnected: () => {
+        logger.warn(`${database} is back.`);
         this.graceEnds = performance.now() + GRACE_MILLISECONDS;
         void this.jobs.stop();
         for (const queue of this.queues.values()) queue.reconnected();
@@ -34,9 +43,9 @@ export class Cluster {
     });
   }
 
-  static async open(address: Address): Promise<Cluster> {
+  static async open(address: Address, logger: Logger): Promise<Cluster> {
     const db = new Database(address, { retrySeconds: 10, silenceSeconds: 10 });
-    const cluster = new Cluster(db);
+    const cluster = new Cluster(db, logger);
     try {
       await prepareJobs(db);
       await atStart(db, () => db.explained(cluster.channel.open()));
