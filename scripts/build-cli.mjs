@@ -1,17 +1,31 @@
 // Joins the modules of the `tenon` command into one script and compiles it, for a quick start.
-// src/cli/bundle.ts runs it. The SDK and zod stay outside, since plugins import the same copies.
+// src/cli/bundle.ts runs it.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { setFlagsFromString } from "node:v8";
 import { build } from "esbuild";
-import { COMPILED, compileBundle, SCRIPT } from "../dist/cli/bundle.js";
+import { SCRIPT } from "../dist/cli/bundle.js";
+import { packageName } from "../dist/host/import/resolve-package.js";
+import { rehearse } from "./cli/rehearse.mjs";
+import { SHARING, writeStandIns } from "./cli/stand-ins.mjs";
 import { licencesOf } from "./licences.mjs";
 
 /** The libraries that most starts load. Any other is imported from node_modules when needed. */
-const JOINED =
-  /^(@ai-sdk\/(openai-compatible|provider|provider-utils)|commander|eventsource-parser|import-meta-resolve|picomatch|yaml|zod\/v3)($|\/)/;
+const JOINED = [
+  ...["@ai-sdk/anthropic", "@ai-sdk/google", "@ai-sdk/openai", "@ai-sdk/openai-compatible"],
+  ...["@ai-sdk/provider", "@ai-sdk/provider-utils", "@cfworker/json-schema", "commander"],
+  ...[
+    "eventsource-parser",
+    "fastest-levenshtein",
+    "import-meta-resolve",
+    "picomatch",
+    "yaml",
+    "zod",
+  ],
+];
+
+const ENTRY = `${SHARING}; module.exports = import("./start.js");`;
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const cli = dirname(SCRIPT);
@@ -21,10 +35,11 @@ const isIn = (folder, file) => file.startsWith(join(root, folder, sep));
 /** Where an import leads. Nothing for a file of a joined library, which esbuild finds. */
 function locate(specifier, folder) {
   if (!specifier.startsWith(".")) {
-    return JOINED.test(specifier) ? undefined : { path: specifier, external: true };
+    return JOINED.includes(packageName(specifier))
+      ? undefined
+      : { path: specifier, external: true };
   }
   const file = resolve(folder, specifier);
-  if (isIn("dist/sdk", file)) return { path: pathFrom(cli, file), external: true };
   return isIn("dist", file) ? { path: file } : undefined;
 }
 
@@ -46,8 +61,9 @@ function linked(source, file, graph) {
   const url = `new URL(${JSON.stringify(pathFrom(cli, file))}, linker.url).href`;
   const code = source.replace(/\bimport\((?:"([^"]+)"|(\w+))\)/g, (call, specifier, variable) => {
     if (variable) return `linker.import(${variable})`;
-    const { path = specifier, external } = locate(specifier, dirname(file)) ?? { external: true };
+    const { path, external } = locate(specifier, dirname(file)) ?? {};
     if (external) return `linker.import(${JSON.stringify(path)})`;
+    if (!path) return call;
     return `linker.prepare(${JSON.stringify(needsOf(path, graph))}).then(() => ${call})`;
   });
   return code.includes("import.meta.url") ? `var moduleUrl = ${url};${code}` : code;
@@ -64,7 +80,7 @@ function bundle(graph) {
   };
   return build({
     absWorkingDir: root,
-    stdin: { contents: link('module.exports = import("./start.js");', SCRIPT), resolveDir: cli },
+    stdin: { contents: link(ENTRY, SCRIPT), resolveDir: cli },
     banner: { js: '(linker) => { "use strict"; const { require } = linker, module = {};' },
     footer: { js: "return module.exports; }" },
     define: { "import.meta.url": "moduleUrl" },
@@ -72,6 +88,8 @@ function bundle(graph) {
     format: "cjs",
     platform: "node",
     target: "node20",
+    // In a raw template, toAscii's escapes would not stand for their characters.
+    supported: { "template-literal": false },
     write: false,
     metafile: true,
     logLevel: "warning",
@@ -80,18 +98,20 @@ function bundle(graph) {
   });
 }
 
+/** esbuild escapes other characters in strings and names, but not in patterns and comments. */
+function toAscii(code) {
+  const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return code.replace(/[\u0080-\uffff]/g, escaped);
+}
+
 const { metafile, outputFiles } = await bundle((await bundle()).metafile);
 
 // V8 would take code that was compiled from any script of the same length.
 for (const name of readdirSync(cli)) if (name.endsWith(".bin")) rmSync(join(cli, name));
-writeFileSync(SCRIPT, outputFiles[0].contents);
+writeFileSync(SCRIPT, toAscii(outputFiles[0].text));
 writeFileSync(join(cli, "LICENSES.txt"), licencesOf(root, metafile));
-
-// Compiles every function now. The flag is put back, as V8 refuses code saved under other flags.
-setFlagsFromString("--no-lazy");
-const script = compileBundle();
-setFlagsFromString("--lazy");
-writeFileSync(COMPILED, script.createCachedData());
+await writeStandIns();
+await rehearse();
 
 // A copy would also take the mode, and undo what `npm link` set.
 writeFileSync(join(cli, "main.js"), readFileSync(join(cli, "launch.js")));

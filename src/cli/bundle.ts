@@ -1,59 +1,48 @@
 // Runs what scripts/build-cli.mjs makes: Tenon's modules as one script, which V8 has compiled
 // ahead. Node 20 cannot keep compiled code for ES modules.
-import { existsSync, readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { fileURLToPath } from "node:url";
-import { Script } from "node:vm";
+// An `import` of node:fs would read all its exports, and so load its streams and promises too.
+const { existsSync, readFileSync } = process.getBuiltinModule("node:fs");
+const { createRequire } = process.getBuiltinModule("node:module");
+const { fileURLToPath } = process.getBuiltinModule("node:url");
+const { Script } = process.getBuiltinModule("node:vm");
 
 /** What the script gets from outside. Its paths start from this file. */
 interface Linker {
   url: string;
-  import(specifier: string): Promise<unknown>;
+  import(specifier: string): Promise<object>;
   /** Imports modules that are not in the script, so that `require` can hand them over. */
   prepare(specifiers: string[]): Promise<unknown>;
   require(specifier: string): unknown;
 }
 
 type Start = typeof import("./start.js");
-
-const SHARED = /^(zod|\.\.\/sdk)($|\/)/;
+type Compiled = InstanceType<typeof Script>;
 
 export const SCRIPT = fileURLToPath(new URL("bundled.js", import.meta.url));
 /** Any other Node compiles the script as it goes. */
 export const COMPILED = `${SCRIPT}.${process.version}-${process.platform}-${process.arch}.bin`;
 
-export function compileBundle(cachedData?: Buffer): Script {
-  return new Script(readFileSync(SCRIPT, "utf8"), { filename: SCRIPT, cachedData });
+export function compileBundle(): Compiled {
+  const cachedData = existsSync(COMPILED) ? readFileSync(COMPILED) : undefined;
+  // The build leaves only ASCII in it, which is read several times as fast this way.
+  return new Script(readFileSync(SCRIPT, "latin1"), { filename: SCRIPT, cachedData });
 }
 
-export function runBundle(): Promise<Start> {
-  const script = compileBundle(existsSync(COMPILED) ? readFileSync(COMPILED) : undefined);
+export function runBundle(script = compileBundle()): Promise<Start> {
   const link: (linker: Linker) => Promise<Start> = script.runInThisContext();
   return link(createLinker());
 }
 
 function createLinker(): Linker {
   const require = createRequire(import.meta.url);
-  const prepared = new Map<string, unknown>();
-  // `require` gives the same copy of an ES module as `import`, and sooner. It fails on one that is
-  // half-way imported, so it serves only until the first import.
-  let mayRequire = process.features.require_module;
-
-  const importModule = (specifier: string): Promise<object> => {
-    mayRequire = false;
-    return import(specifier);
-  };
+  const prepared = new Map<string, object>();
   const prepare = async (specifier: string): Promise<void> => {
     if (prepared.has(specifier)) return;
-    const module =
-      mayRequire && SHARED.test(specifier)
-        ? require(fileURLToPath(import.meta.resolve(specifier)))
-        : await importModule(specifier);
-    prepared.set(specifier, { __esModule: true, ...module });
+    prepared.set(specifier, { __esModule: true, ...(await import(specifier)) });
   };
   return {
     url: import.meta.url,
-    import: importModule,
+    import: (specifier) => import(specifier),
     prepare: (specifiers) => Promise.all(specifiers.map(prepare)),
     require: (specifier) => prepared.get(specifier) ?? require(specifier),
   };

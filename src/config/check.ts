@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { isRecord } from "../sdk/internal/json.js";
+import { SELDOM } from "../sdk/internal/strict.js";
 import { bare, didYouMean, suggest } from "../sdk/internal/suggest.js";
 import { knowledge } from "./knowledge.js";
 import type { Path, Problem } from "./paths.js";
@@ -22,7 +23,10 @@ export function check<T>(
   path: Path,
   problems: Problem[],
 ): T | undefined {
-  const result = schema.safeParse(fit(schema, value, path, problems), { error: explain });
+  const result = schema.safeParse(fit(schema, value, path, problems), {
+    ...SELDOM,
+    error: explain,
+  });
   for (const issue of result.error?.issues ?? []) {
     problems.push({ path: [...path, ...(issue.path as Path)], message: issue.message });
   }

@@ -7,7 +7,7 @@ import type { JsonSchema } from "../sdk/schema.js";
 import type { ToolInfo } from "../sdk/tool.js";
 import { type Draft, entry } from "./entries.js";
 import { liveModel, type Request, type Source, showDelta } from "./live-model.js";
-import { newMessageId } from "./messages.js";
+import { newMessageId, toolCallsOf } from "./messages.js";
 import { requestEntry } from "./request-record.js";
 import { authorsOf, maskedCalls, withFreshCallIds } from "./response-calls.js";
 import { firstTo, hooksOf, runHooks } from "./run-hooks.js";
@@ -71,7 +71,10 @@ export async function callModel(
   const from = { plugin, key: plugin && call.key, suppliedBy, authors };
   const stored = { message: response, usage, model, purpose, finishReason, ms, ...from };
   const masked = answer.masked ?? maskedCalls(scope, response);
-  await journal.commit(...draft, entry(thread, "tenon.model.response", { ...stored, masked }));
+  const entries = [...draft, entry(thread, "tenon.model.response", { ...stored, masked })];
+  // No call runs before a commit of its own, so one that is cleared at once can share this one.
+  if (purpose === "agent" && toolCallsOf(response).length > 0) journal.commitSoon(...entries);
+  else await journal.commit(...entries);
   return { response, usage, authors };
 }
 

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { TenonEvent } from "../sdk/events.js";
 import type { PluginEvent } from "../sdk/internal/extensions.js";
 import { freeze } from "../sdk/internal/json.js";
@@ -46,7 +47,7 @@ export function fold(tree: Tree, rows: readonly Row[]): void {
 
 /**
  * The only writer of a log. An entry counts in memory once it is added, and is shown once it is
- * committed. What is added in one go is stored in one transaction.
+ * committed. What is added in one turn of the event loop is stored in one transaction.
  */
 export class Journal {
   readonly tree: Tree;
@@ -94,6 +95,14 @@ export class Journal {
     return this.saving;
   }
 
+  /**
+   * As `commit`, for a caller that goes on meanwhile. What it adds before it next waits for anything
+   * shares the transaction. A failure breaks the journal.
+   */
+  commitSoon(...entries: Entry[]): void {
+    this.commit(...entries).catch(() => {});
+  }
+
   /** Commits only if something waits to be shown. Bookkeeping alone can ride with the next commit. */
   async flushEvents(): Promise<void> {
     if (this.unsaved.some(([row]) => !QUIET.has(row.type))) await this.commit();
@@ -119,8 +128,11 @@ export class Journal {
 
   private async save(): Promise<void> {
     this.broken.throwIfAborted();
+    if (this.unsaved.length === 0) return;
+    // SQLite, a model and a tool may all answer at once, and timers and signals need a turn too.
+    await nextTurn();
+    this.broken.throwIfAborted();
     const batch = this.unsaved;
-    if (batch.length === 0) return;
     this.unsaved = [];
     try {
       await this.log.append(batch.map(([row]) => row));

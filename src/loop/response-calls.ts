@@ -27,6 +27,7 @@ export function authorsOf(
   writers: readonly { plugin: string; before: AssistantMessage }[],
   response: AssistantMessage,
 ): Record<string, string[]> | undefined {
+  if (writers.length === 0) return undefined;
   const found: [string, string[]][] = [];
   for (const { toolCallId, toolName, input } of toolCallsOf(response)) {
     const same = (call: { toolName: string; input: unknown }): boolean =>
@@ -44,7 +45,7 @@ export function authorsOf(
 /** Calls run from the log, where a secret is masked. These are the ones that would run altered. */
 export function maskedCalls({ secrets }: Scope, response: AssistantMessage): string[] | undefined {
   const ids = toolCallsOf(response)
-    .filter(({ input }) => !isDeepStrictEqual(secrets.maskJson(input), input))
+    .filter(({ input }) => !isDeepStrictEqual(secrets.maskIfNeeded(input), input))
     .map((call) => call.toolCallId);
   return ids.length > 0 ? ids : undefined;
 }

@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Action, drive, type ShowAgain, showAgain, type World } from "../loop/index.js";
 import { TenonError } from "../sdk/errors.js";
 import type { TenonEvent } from "../sdk/events.js";
@@ -135,11 +134,7 @@ export class Runs {
       const log = {
         rootId: threadId,
         rows: await store.read(threadId),
-        async append(rows: readonly StoredEntry[]) {
-          // SQLite, a model and a tool may all answer at once, and timers and signals need a turn.
-          await nextTurn();
-          await lease.append(rows);
-        },
+        append: (rows: readonly StoredEntry[]) => lease.append(rows),
       };
       let title = known?.title ?? given;
       // A crash may have come between the opening and its title.

@@ -41,18 +41,17 @@ test("the bundled command shares the SDK and zod with a plugin, and loads no oth
   expect(stderr).toContain("shares the SDK: true function");
 
   const loaded = readFileSync(join(dir, "loaded"), "utf8").split("\n");
-  const own = loaded.filter((url) => url.startsWith(dist) && !url.startsWith(`${dist}sdk/`));
-  expect(own).toEqual(["cli/launch.js", "cli/bundle.js", "index.js"].map((file) => dist + file));
-  const script = readFileSync(new URL(`${dist}cli/bundled.js`), "utf8");
-  expect(script).toContain("// dist/loop/loop.js");
-  expect(script).not.toMatch(/^\/\/ (dist\/sdk|node_modules\/zod\/v4)\//m);
+  const own = loaded.filter((url) => url.startsWith(dist)).map((url) => url.slice(dist.length));
+  expect(own.sort()).toEqual(
+    ["bundle.js", "launch.js", "shared/tenon-agent.js", "shared/zod.js"].map((it) => `cli/${it}`),
+  );
+  expect(loaded.filter((url) => url.includes("/zod/"))).toEqual([]);
 });
 
 test("V8 accepts the code that the build compiled", () => {
   const code = `
-    const { COMPILED, compileBundle } = await import(${JSON.stringify(`${dist}cli/bundle.js`)});
-    const { readFileSync } = await import("node:fs");
-    process.stdout.write(String(compileBundle(readFileSync(COMPILED)).cachedDataRejected));`;
+    const { compileBundle } = await import(${JSON.stringify(`${dist}cli/bundle.js`)});
+    process.stdout.write(String(compileBundle().cachedDataRejected));`;
   const args = ["--input-type=module", "--eval", code];
   expect(execFileSync(process.execPath, args, { encoding: "utf8" })).toBe("false");
 });

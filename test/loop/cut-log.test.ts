@@ -4,7 +4,7 @@ import { replay } from "tenon-agent/testing";
 import { expect, test, vi } from "vitest";
 import { readConfig } from "../../src/config/index.js";
 import { openStore } from "../../src/resolver/open-store.js";
-import { agent, toolOf } from "../support/agent.js";
+import { agent, calling, toolOf } from "../support/agent.js";
 import { folder } from "../support/folder.js";
 import { hooking, offering, subagent } from "./support.js";
 
@@ -132,3 +132,22 @@ test("a log that is cut after any commit resumes to a whole and valid end, and r
   );
   await fc.assert(property, { seed: 20, numRuns: 12 });
 }, 180_000);
+
+test("a call that is cleared at once shares its response's commit; one that waits does not", async () => {
+  const types = () => commits.map((rows) => rows.map(({ type }) => type.slice("tenon.".length)));
+  const commitOf = (type) => types().findIndex((commit) => commit.includes(type));
+  const responseIsStored = () => expect(commitOf("model.response")).not.toBe(-1);
+  const stored = [];
+  const look = toolOf("look", () => stored.push(commitOf("tool.started")));
+
+  for (const beforeTool of [() => {}, () => vi.waitFor(responseIsStored).then(() => {})]) {
+    commits.length = 0;
+    const plugins = [offering(look), hooking("h", { beforeTool })];
+    const { run } = await agent({ plugins, script: [calling("look"), "Done."] });
+    await run();
+    stored.push(commitOf("model.response"));
+  }
+  const [started, response, startedLate, responseFirst] = stored;
+  expect([started, startedLate]).toEqual([response, responseFirst + 1]);
+  expect(response).toBeGreaterThan(0);
+});

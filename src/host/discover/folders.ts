@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, extname, join, parse } from "node:path";
 import { messageOf } from "../../sdk/internal/describe-error.js";
 import { bundleAt, describeMarketplace, isBundle } from "./bundles.js";
@@ -43,21 +43,26 @@ function fromFolder(dir: string): Found[] {
     if (problem) return EXTENSIONS.length + 1;
     return format ? EXTENSIONS.length : EXTENSIONS.indexOf(extname(path));
   };
-  return readdirSync(dir)
-    .filter((entry) => !NOT_PLUGINS.some((pattern) => pattern.test(entry)))
-    .sort()
-    .map((entry): Found => ({ source: "file", priority: 10, ...inspect(join(dir, entry)) }))
+  return readdirSync(dir, { withFileTypes: true })
+    .filter(({ name }) => !NOT_PLUGINS.some((pattern) => pattern.test(name)))
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .map((entry): Found => ({ source: "file", priority: 10, ...inspect(dir, entry) }))
     .sort((a, b) => (a.name === b.name ? rank(a) - rank(b) : a.name < b.name ? -1 : 1));
 }
 
 type Candidate = Omit<Found, "source" | "priority">;
 
-function inspect(path: string): Candidate {
-  const { name, base, ext, dir } = parse(path);
+/** `dir` is a real path, so only a link needs another look at the disk. */
+function inspect(dir: string, entry: Dirent): Candidate {
+  const path = join(dir, entry.name);
+  const { name, base, ext } = parse(path);
   const refuse = (why: string): Candidate => ({ name, path, root: dir, problem: `${path} ${why}` });
-  if (!existsSync(path)) return refuse("is a broken link, or cannot be read. Repair or remove it.");
-  const real = realpathSync(path);
-  const stats = statSync(real);
+  const isLink = entry.isSymbolicLink();
+  if (isLink && !existsSync(path)) {
+    return refuse("is a broken link, or cannot be read. Repair or remove it.");
+  }
+  const real = isLink ? realpathSync(path) : path;
+  const stats = isLink ? statSync(real) : entry;
   if (stats.isDirectory()) return inspectFolder(base, real);
   if (stats.isFile() && EXTENSIONS.includes(ext)) return { name, path: real, root: dirname(real) };
   if (stats.isFile() && ext === ".json") {

@@ -23,6 +23,7 @@ interface Bundle {
 /** Goes up when the meaning of a receipt changes. */
 const FORMAT = 1;
 
+let hostDigest: string | null = null;
 let spareDir: string | undefined;
 
 /**
@@ -44,9 +45,8 @@ export async function bundleWithInputs(
   const entry = realpathSync(path);
   const cacheDir = resolve(options.cacheDir);
   // Tenon's package.json holds its own version and esbuild's.
-  const key = digest(
-    `${FORMAT}${HOST}${observe({ file: join(HOST, "package.json") })}${prelude(entry)}`,
-  );
+  hostDigest ??= observe({ file: join(HOST, "package.json") });
+  const key = digest(`${FORMAT}${HOST}${hostDigest}${prelude(entry)}`);
   const cached = lookUp(cacheDir, key) ?? (spareDir && lookUp(spareDir, key));
   if (cached && (!fence || fits(cached.inputs, fence))) return cached;
 

@@ -10,6 +10,8 @@ export type ImportKind = "import" | "require";
 /** Tenon's own package folder. */
 export const HOST = fileURLToPath(new URL("../../../", import.meta.url));
 
+export const STAND_INS = join(HOST, "dist/cli/shared");
+
 export const PACKAGE_NAME = /^(@\w[\w.-]*\/)?\w[\w.-]*$/;
 
 const DEPENDENCY_KEYS = ["dependencies", "optionalDependencies", "peerDependencies"];
@@ -102,8 +104,19 @@ export function resolveForPlugin(
   const name = packageName(specifier);
   if (name === "tenon-agent") {
     const entry = HOST_ENTRIES.get(specifier);
-    return entry && join(HOST, entry);
+    return standIn(specifier, kind) ?? (entry && join(HOST, entry));
   }
-  const borrows = name === "zod" && !packageFolder(name, dirname(importer));
-  return resolvePackage(specifier, borrows ? join(HOST, "package.json") : importer, kind);
+  if (name !== "zod") return resolvePackage(specifier, importer, kind);
+  const own = packageFolder(name, dirname(importer));
+  if (own && own !== packageFolder(name, HOST)) return resolvePackage(specifier, importer, kind);
+  return standIn(specifier, kind) ?? resolvePackage(specifier, join(HOST, "package.json"), kind);
+}
+
+/**
+ * The `tenon` command has the SDK and zod inside its one script. Its build makes a module for each,
+ * which yields that copy, or in any other process the ordinary one.
+ */
+function standIn(specifier: string, kind: ImportKind): string | undefined {
+  const file = join(STAND_INS, `${specifier}.js`);
+  return kind === "import" && !specifier.includes("/") && existsSync(file) ? file : undefined;
 }

@@ -10,6 +10,9 @@ const LONGEST_FULLY_CHECKED = 64 * 1024;
 /** zod's own `validate` passes this, but its types leave it out. */
 export const FIRST_FAULT: object = { abortEarly: true };
 
+/** For a schema that checks few values: zod would first compile it, which costs more than it saves. */
+export const SELDOM = { jitless: true };
+
 /** An object that refuses an unknown key and suggests the nearest: types let such typos through. */
 export function strict<Shape extends z.ZodRawShape>(
   shape: Shape,
@@ -36,7 +39,7 @@ export function atMost<T>(most: number, schema: z.ZodType<T>): z.ZodType<T> {
 
 /** Throws an error that starts with `what` and lists all that is wrong. */
 export function parse<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  const first = schema.safeParse(value, FIRST_FAULT);
+  const first = schema.safeParse(value, { ...FIRST_FAULT, ...SELDOM });
   if (first.success) return first.data;
   const { issues } = (isLarge(value) ? undefined : schema.safeParse(value).error) ?? first.error;
   throw new Error(`${what}: ${describeIssues(issues as Issue[])}`);
