@@ -33,6 +33,34 @@ export default definePlugin({ name: "shout", version: "1.0.0" }, () => ({
 }));
 `;
 
+// To write a declaration for each of these, the compiler must be able to name its type.
+const LIBRARY = `
+import * as tenon from "tenon-agent";
+import * as kit from "tenon-agent/testing";
+
+export const runtimes = [await kit.createTestRuntime(), await kit.loadPlugin("a.ts")] as const;
+export const runtime = { ...(await tenon.createRuntime()) };
+export const reloaded = await runtime.reload();
+export const { difference } = await kit.replay("t1");
+export const use = ({ services: { models, fs, catalog } }: tenon.PluginContext) =>
+  [models.generate({ prompt: "" }), fs.stat(""), catalog] as const;
+export const call = (input: tenon.HookInputs["beforeTool"]) => ({ input });
+export const approval = (item: tenon.Pending) => item.kind === "approval" && item;
+export const said = (message: tenon.Message) => message.role !== "assistant" && message;
+export const factory = (subagent: tenon.Subagent) => subagent.factory;
+export const tool = <S extends tenon.Schema>(input: S) =>
+  tenon.defineTool({ name: "a", description: "", input, run() {} });
+`;
+
+async function checkTypes(cwd) {
+  writeFileSync(join(cwd, "library.mts"), LIBRARY);
+  const flags = "--strict --declaration --skipLibCheck false --types node --target es2022";
+  for (const module of ["nodenext", "preserve"]) {
+    const words = [...flags.split(" "), "--module", module, "library.mts"];
+    await run(join(root, "node_modules", ".bin", "tsc"), words, { cwd });
+  }
+}
+
 // A model that calls the tool, and then repeats what the tool said.
 const model = createServer(async (request, response) => {
   const last = JSON.parse(Buffer.concat(await request.toArray())).messages.at(-1);
@@ -58,6 +86,8 @@ async function check(label, source) {
   mkdirSync(join(agent, "plugins"), { recursive: true });
   writeFileSync(join(prefix, "package.json"), "{}");
   await run("npm", ["install", source], { cwd: prefix });
+  await checkTypes(prefix);
+  console.log(`Installed from a ${label}: a strict TypeScript library compiles against it.`);
 
   writeFileSync(join(agent, "plugins", "shout.ts"), PLUGIN);
   const env = { PATH: process.env.PATH, TENON_HOME: join(scratch, "home") };

@@ -1,15 +1,18 @@
 import type { Runtime, RuntimeOptions } from "./resolver/runtime.js";
 
 export type {
+  ApproveOptions,
   PluginListing,
+  ResumeOptions,
   Run,
   RunOptions,
   RunResult,
   Runtime,
   RuntimeOptions,
+  Threads,
 } from "./resolver/runtime.js";
 export * from "./sdk/index.js";
-export type { ThreadInfo } from "./store/store.js";
+export type { ThreadFilter, ThreadInfo } from "./store/store.js";
 
 /**
  * Reads the config, opens the store and loads the plugins.

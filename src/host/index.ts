@@ -1,14 +1,14 @@
 import { TenonError } from "../sdk/errors.js";
 import type { HookName } from "../sdk/hooks.js";
 import type { Extensions, RegisteredHook } from "../sdk/internal/extensions.js";
-import type { Health } from "../sdk/plugin.js";
+import type { Health, ReloadResult } from "../sdk/plugin.js";
 import { findCandidates, selectEnabled } from "./candidates.js";
 import { checkSettings } from "./check-settings.js";
 import { HealthMonitor } from "./health.js";
 import type { Loaded, PluginState } from "./load.js";
 import type { HostOptions } from "./options.js";
 import type { Registry } from "./registry.js";
-import { Reloader, type ReloadResult } from "./reload.js";
+import { Reloader } from "./reload.js";
 import { repeat } from "./repeat.js";
 import { Roster } from "./roster.js";
 import type { OpenThread } from "./schedule-thread.js";
@@ -16,7 +16,6 @@ import { type RegisteredSchedule, schedulesOf } from "./schedules.js";
 
 export type { PluginState } from "./load.js";
 export type { BuiltIn, HostOptions } from "./options.js";
-export type { ReloadResult } from "./reload.js";
 
 /** The plugins of one runtime, as the resolver and the loop see them. */
 export class Host implements Extensions {

@@ -2,14 +2,11 @@ import { randomUUID } from "node:crypto";
 import { TenonError } from "../sdk/errors.js";
 import { messageOf } from "../sdk/internal/describe-error.js";
 import { didYouMean } from "../sdk/internal/suggest.js";
+import type { ReloadResult } from "../sdk/plugin.js";
 import { type Candidate, findCandidates } from "./candidates.js";
 import { guardProblem } from "./check-settings.js";
 import { type Loaded, loadPlugin, type PluginState } from "./load.js";
 import type { Roster } from "./roster.js";
-
-export type ReloadResult =
-  | { plugin: string; status: "reloaded"; version: string }
-  | { plugin: string; status: "failed"; error: string };
 
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 

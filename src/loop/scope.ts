@@ -66,10 +66,6 @@ export class Suspension extends TenonError {
   constructor() {
     super("suspended", "The run waits for a person. This code starts over when it goes on.");
   }
-
-  static override [Symbol.hasInstance](value: unknown): boolean {
-    return Object.prototype.isPrototypeOf.call(Suspension.prototype, value as object);
-  }
 }
 
 /** Why a hook wants this thread to end, if one does. A stop on the root ends its children too. */

@@ -10,7 +10,7 @@ import type { ThreadFilter } from "../store/store.js";
 import type { ApproveOptions, ResumeOptions, RunOptions, RuntimeOptions } from "./runtime.js";
 
 /** An option that is added to a type does not compile until it is added here. */
-type Shape<Options> = Record<keyof Options, z.ZodType>;
+export type Shape<Options> = Record<keyof Options, z.ZodType>;
 
 const must = (be: string, test: (value: unknown) => boolean): z.ZodType =>
   z.custom(test, `must be ${be}.`);
@@ -35,21 +35,26 @@ const resume: Shape<ResumeOptions> = {
   dropGuards: flag,
 };
 
+export const RUNTIME_OPTIONS: Shape<RuntimeOptions> = {
+  config: must("a path or an object", (value) => isText(value) || isRecord(value)),
+  plugins: must("a list of plugins", Array.isArray),
+  model: must(
+    '"provider:model", or an AI SDK model',
+    (value) => isText(value) || hasMethods(value, "doStream"),
+  ),
+  logger: must("an object with debug, info, warn and error", (value) =>
+    hasMethods(value, "debug", "info", "warn", "error"),
+  ),
+  attended: flag,
+  watch: flag,
+  onEvent: must("a function", (value) => typeof value === "function"),
+};
+
+const { config, plugins, logger } = RUNTIME_OPTIONS;
+
 const SHAPES = {
-  createRuntime: {
-    config: must("a path or an object", (value) => isText(value) || isRecord(value)),
-    plugins: must("a list of plugins", Array.isArray),
-    model: must(
-      '"provider:model", or an AI SDK model',
-      (value) => isText(value) || hasMethods(value, "doStream"),
-    ),
-    logger: must("an object with debug, info, warn and error", (value) =>
-      hasMethods(value, "debug", "info", "warn", "error"),
-    ),
-    attended: flag,
-    watch: flag,
-    onEvent: must("a function", (value) => typeof value === "function"),
-  } satisfies Shape<RuntimeOptions>,
+  createRuntime: RUNTIME_OPTIONS,
+  replay: { config, plugins, logger },
   run: {
     // A slash parts a child's id from its parent's.
     threadId: must(
@@ -75,18 +80,23 @@ const SHAPES = {
 
 export type Method = keyof typeof SHAPES;
 
-const schemas = new Map<Method, z.ZodType>();
+export const checkOptions = optionChecker(SHAPES);
 
-/** Throws `invalid_argument` for an unknown key, or a value of the wrong type. */
-export function checkOptions(method: Method, options: unknown): void {
-  const schema = schemas.get(method) ?? strict<z.ZodRawShape>(SHAPES[method]).partial();
-  schemas.set(method, schema);
-  const fail = (problem: string): TenonError =>
-    new TenonError("invalid_argument", `The options of ${method} ${problem}`);
-  if (!isRecord(options))
-    throw fail(`must be an object, with any of: ${Object.keys(SHAPES[method]).join(", ")}.`);
-  const { error } = schema.safeParse(options);
-  if (error) throw fail(`are not valid: ${describeIssues(error.issues as Issue[])}`);
+/** Its check throws `invalid_argument` for an unknown key, or a value of the wrong type. */
+export function optionChecker<Name extends string>(
+  shapes: Record<Name, z.ZodRawShape>,
+): (method: Name, options: unknown) => void {
+  const schemas = new Map<Name, z.ZodType>();
+  return (method, options) => {
+    const schema = schemas.get(method) ?? strict<z.ZodRawShape>(shapes[method]).partial();
+    schemas.set(method, schema);
+    const fail = (problem: string): TenonError =>
+      new TenonError("invalid_argument", `The options of ${method} ${problem}`);
+    if (!isRecord(options))
+      throw fail(`must be an object, with any of: ${Object.keys(shapes[method]).join(", ")}.`);
+    const { error } = schema.safeParse(options);
+    if (error) throw fail(`are not valid: ${describeIssues(error.issues as Issue[])}`);
+  };
 }
 
 export function checkText(value: unknown, what: string): string {

@@ -4,10 +4,10 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import type { ReloadResult } from "../host/index.js";
 import { repeat } from "../host/repeat.js";
 import type { Logger } from "../sdk/context.js";
 import { messageOf } from "../sdk/internal/describe-error.js";
+import type { ReloadResult } from "../sdk/plugin.js";
 import { thisProcess } from "../store/holder.js";
 
 export const OWNER = "owner.json";

@@ -7,6 +7,7 @@ import { replay as play, type ReplayReport } from "../loop/replay/index.js";
 import type { TenonEvent } from "../sdk/events.js";
 import { openSqliteStore } from "../store/sqlite/index.js";
 import type { Store } from "../store/store.js";
+import { checkOptions } from "./check-arguments.js";
 import { hostOptions } from "./host-options.js";
 import { maskedLogger } from "./logger.js";
 import { loopSettings, providerSecrets } from "./loop-settings.js";
@@ -27,6 +28,7 @@ export async function replay(
   thread: string | readonly TenonEvent[],
   options: Pick<RuntimeOptions, "config" | "plugins" | "logger"> = {},
 ): Promise<ReplayReport> {
+  checkOptions("replay", options);
   const config = await readConfig(options.config);
   const events = Array.isArray(thread)
     ? checkWhole(thread, "The list of events")

@@ -1,9 +1,8 @@
-import type { ReloadResult } from "../host/index.js";
 import type { Logger } from "../sdk/context.js";
 import type { TenonEvent } from "../sdk/events.js";
 import type { Usage } from "../sdk/messages.js";
 import type { Outcome, Pending } from "../sdk/outcome.js";
-import type { Health, Plugin, PluginClass, TrustLevel } from "../sdk/plugin.js";
+import type { Health, Plugin, PluginClass, ReloadResult, TrustLevel } from "../sdk/plugin.js";
 import type { LanguageModel } from "../sdk/provider.js";
 import type { Infer, Json, Schema } from "../sdk/schema.js";
 import type { ToolInfo } from "../sdk/tool.js";

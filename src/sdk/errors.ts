@@ -42,6 +42,8 @@ export class TenonError extends Error {
   }
 
   static override [Symbol.hasInstance](value: unknown): boolean {
+    // biome-ignore lint/complexity/noThisInStatic: a subclass inherits this method
+    if (this !== TenonError) return Function.prototype[Symbol.hasInstance].call(this, value);
     return typeof value === "object" && value !== null && BRAND in value;
   }
 }
@@ -55,6 +57,8 @@ export class ConfigurationError extends TenonError {
   }
 
   static override [Symbol.hasInstance](value: unknown): boolean {
+    // biome-ignore lint/complexity/noThisInStatic: a subclass inherits this method
+    if (this !== ConfigurationError) return super[Symbol.hasInstance](value);
     return value instanceof TenonError && value.code === "config_invalid";
   }
 }

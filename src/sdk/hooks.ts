@@ -19,7 +19,7 @@ export interface Compact {
 /** `plugin` is a call that a plugin made, and not the agent. The set may grow. */
 export type Purpose = "agent" | "plugin";
 
-interface ToolCallInput {
+export interface ToolCallInput {
   tool: string;
   /** The plugin that offers the tool. */
   plugin: string;

@@ -4,16 +4,28 @@ export type { Logger, PluginContext } from "./context.js";
 export { hook, plugin, subagent, tool, toolGroup } from "./decorators.js";
 export { ConfigurationError, type ErrorCode, TenonError } from "./errors.js";
 export { defineEvent, type EventDefinition, type TenonEvent } from "./events.js";
-export type { Compact, Hook, HookInputs, HookName, HookResults, Hooks, Stop } from "./hooks.js";
+export type {
+  Compact,
+  Hook,
+  HookInputs,
+  HookName,
+  HookResults,
+  Hooks,
+  Purpose,
+  Stop,
+  ToolCallInput,
+} from "./hooks.js";
 export { langChainModel } from "./langchain-model.js";
 export {
   type AssistantMessage,
   type Message,
   type MessageInput,
+  type ToolMessage,
   textOf,
   type Usage,
+  type UserMessage,
 } from "./messages.js";
-export type { Outcome, Pending, RunStatus } from "./outcome.js";
+export type { Outcome, Pending, PendingApproval, PendingQuestion, RunStatus } from "./outcome.js";
 export {
   type Command,
   type Contributions,
@@ -22,6 +34,7 @@ export {
   type Manifest,
   type Plugin,
   type PluginClass,
+  type ReloadResult,
   type Schedule,
   type TrustLevel,
 } from "./plugin.js";
@@ -33,19 +46,31 @@ export {
   type Provider,
   type ProviderSettings,
 } from "./provider.js";
-export type { Json, JsonSchema, Schema } from "./schema.js";
+export type { Infer, Json, JsonSchema, Schema } from "./schema.js";
 export type {
+  Catalog,
   ChildCommand,
   CommandResult,
+  FileInfo,
   Files,
+  Generated,
+  GenerateRequest,
   Models,
   Persistence,
   Services,
   Shell,
+  SpawnOptions,
   Verdict,
 } from "./services.js";
 export type { Skill } from "./skill.js";
-export { defineSubagent, type Subagent, type SubagentModel } from "./subagent.js";
+export {
+  type CodeAgent,
+  defineSubagent,
+  type PromptAgent,
+  type Subagent,
+  type SubagentFactory,
+  type SubagentModel,
+} from "./subagent.js";
 export {
   type Content,
   type ContentPart,

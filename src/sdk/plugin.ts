@@ -64,6 +64,10 @@ export interface Health {
   message?: string;
 }
 
+export type ReloadResult =
+  | { plugin: string; status: "reloaded"; version: string }
+  | { plugin: string; status: "failed"; error: string };
+
 /** What a plugin adds to the agent. */
 export interface Contributions {
   tools?: readonly Tool[];

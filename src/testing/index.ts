@@ -1,10 +1,11 @@
 // `tenon-agent/testing`: the kit for plugin authors.
+export type { Difference } from "../loop/replay/compare.js";
 export { type ReplayReport, replay } from "../resolver/replay.js";
-export { loadPlugin } from "./load-plugin.js";
+export { type LoadPluginOptions, loadPlugin, type PluginRuntime } from "./load-plugin.js";
 export {
   type ScriptedModel,
   type ScriptedReply,
   type ScriptedRequest,
   scriptedModel,
 } from "./scripted-model.js";
-export { createTestRuntime } from "./test-runtime.js";
+export { createTestRuntime, type TestRuntime, type TestRuntimeOptions } from "./test-runtime.js";

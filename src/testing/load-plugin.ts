@@ -6,10 +6,10 @@ import { TenonError } from "../sdk/errors.js";
 import { isRecord } from "../sdk/internal/json.js";
 import type { Json } from "../sdk/schema.js";
 import { callTool, toolCaller } from "./call-tool.js";
+import { checkKitOptions } from "./check-options.js";
 import { type Finding, writeFinding } from "./findings.js";
 import { locatePlugin, type PluginPlace } from "./locate-plugin.js";
 import { PermissionUse } from "./permission-use.js";
-import { scriptedModel } from "./scripted-model.js";
 import { startInFolder, type TestRuntime, type TestRuntimeOptions } from "./test-runtime.js";
 
 export interface LoadPluginOptions extends TestRuntimeOptions {
@@ -39,6 +39,7 @@ export async function loadPlugin(
   path: string | URL,
   options: LoadPluginOptions = {},
 ): Promise<PluginRuntime> {
+  checkKitOptions("loadPlugin", options);
   const place = locatePlugin(path instanceof URL ? fileURLToPath(path) : path);
   return loadObserved(place, options, (finding) => writeFinding(place.path, finding));
 }
@@ -64,8 +65,6 @@ export async function loadObserved(
     {
       ...options,
       config,
-      // Never a model that happens to be on the author's computer.
-      model: options.model ?? (config.models ? undefined : scriptedModel([])),
       plugins: [...(options.plugins ?? []), toolCaller],
     },
     (folder) => ({ ...observe(name, folder, report), threw }),

@@ -3,6 +3,7 @@ import type {
   LanguageModelV3StreamPart,
   LanguageModelV3StreamResult,
 } from "@ai-sdk/provider";
+import { suggest } from "../sdk/internal/suggest.js";
 import type { Message, Usage } from "../sdk/messages.js";
 import type { Awaitable } from "../sdk/schema.js";
 
@@ -83,9 +84,14 @@ export function scriptedModel(
 }
 
 function partsOf(
-  { text, calls = [], usage = {} }: Exclude<ScriptedReply, string | Error>,
+  { text, calls = [], usage = {}, ...others }: Exclude<ScriptedReply, string | Error>,
   nextId: () => string,
 ): LanguageModelV3StreamPart[] {
+  const [unknown] = Object.keys(others);
+  if (unknown) {
+    const hint = suggest(unknown, ["text", "calls", "usage"]);
+    throw new Error(`A scripted reply has the unknown key "${unknown}".${hint}`);
+  }
   const parts: LanguageModelV3StreamPart[] = [];
   if (text) {
     parts.push({ type: "text-start", id: "0" });

@@ -4,6 +4,8 @@ import { dirname, join } from "node:path";
 import type { Observer } from "../host/observer.js";
 import { createRuntime } from "../resolver/index.js";
 import type { Runtime, RuntimeOptions } from "../resolver/runtime.js";
+import { checkKitOptions } from "./check-options.js";
+import { scriptedModel } from "./scripted-model.js";
 
 export interface TestRuntimeOptions extends Omit<RuntimeOptions, "config"> {
   /** Written to the folder as `tenon.json`. */
@@ -21,7 +23,8 @@ export type TestRuntime = Runtime & { folder: string };
  * @example
  * const runtime = await createTestRuntime({ plugins: [mine], model: scriptedModel(["Hello."]) });
  */
-export function createTestRuntime(options: TestRuntimeOptions = {}): Promise<TestRuntime> {
+export async function createTestRuntime(options: TestRuntimeOptions = {}): Promise<TestRuntime> {
+  checkKitOptions("createTestRuntime", options);
   return startInFolder(options);
 }
 
@@ -39,7 +42,9 @@ export async function startInFolder(
       mkdirSync(dirname(join(folder, path)), { recursive: true });
       writeFileSync(join(folder, path), content);
     }
-    const options = { ...rest, config: join(folder, "tenon.json") };
+    // Never a model that happens to be on the author's computer.
+    const model = rest.model ?? (Object(config.models).default ? undefined : scriptedModel([]));
+    const options = { ...rest, model, config: join(folder, "tenon.json") };
     const runtime = await createRuntime(options, { observer: observe?.(folder) });
     return { ...runtime, folder, close: () => runtime.close().finally(remove) };
   } catch (error) {

@@ -1,9 +1,11 @@
 import { execFile, spawnSync } from "node:child_process";
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { createRuntime } from "tenon-agent";
-import { expect, test } from "vitest";
+import { scriptedModel } from "tenon-agent/testing";
+import { expect, onTestFinished, test } from "vitest";
+import { calling } from "../support/agent.js";
 import { tenon } from "../support/cli.js";
 import { folder } from "../support/folder.js";
 import { anthropicMessages } from "../support/providers/anthropic-messages.js";
@@ -87,6 +89,46 @@ test("the sample tests pass on the sample plugin", async () => {
   expect(code, stdout).toBe(0);
   expect(tests.length).toBeGreaterThan(0);
   expect(JSON.parse(stdout).tests).toMatchObject([{ passed: true }]);
+});
+
+/** An agent with one plugin of the manual, confined, and set up as its page says. */
+async function agentWith(sample: string, config: string, script, files = {}) {
+  const path = `plugins/${pluginName({ text: sample })}.ts`;
+  const dir = folder({ [path]: sample, "tenon.yaml": config, ...files });
+  const model = scriptedModel(script);
+  const runtime = await createRuntime({ config: join(dir, "tenon.yaml"), model });
+  onTestFinished(runtime.close);
+  return { dir, runtime, model };
+}
+
+test("the sample hooks deny a call, and hold the agent's answer alone to the tests", async () => {
+  const { runtime, model } = await agentWith(
+    blockOf("docs/hooks.md", "definePlugin"),
+    blockOf("docs/hooks.md", "enabled: [house-rules]"),
+    [
+      calling("write_file", { path: "a.lock", content: "" }),
+      calling("task", { subagent_type: "general", description: "Look around." }),
+      "Nothing here.",
+      "Done.",
+      calling("write_file", { path: "mended", content: "" }),
+      "Mended.",
+    ],
+    { "package.json": '{ "scripts": { "test": "test -e mended" } }' },
+  );
+  let result = await runtime.run("Work.").result;
+  // Where no OS sandbox works, each command is asked.
+  while (result.status === "waiting") result = await runtime.approve(result.threadId).result;
+  expect(result).toMatchObject({ status: "done", text: "Mended." });
+  expect(JSON.stringify(model.requests.at(-1))).toMatch(/are generated.*here.*The tests fail/);
+});
+
+test("the sample tool that asks saves the answer under the name that it gave", async () => {
+  const sample = blockOf("docs/threads.md", "dictation");
+  const script = [calling("note", {}), "Saved."];
+  const { dir, runtime } = await agentWith(sample, "plugins: { enabled: [dictation] }", script);
+  const [{ id, question }] = (await runtime.run("Take a note.").result).pending;
+  await runtime.answer(id, "Buy milk.").result;
+  expect(readFileSync(join(dir, question.split(" ")[2]), "utf8")).toBe("Buy milk.");
 });
 
 test("the README's config, plugin and program work together", async () => {

@@ -3,8 +3,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as sdk from "tenon-agent";
 import * as testing from "tenon-agent/testing";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { folder } from "../support/folder.js";
+import { chatServer } from "../support/providers/openai-chat.js";
 
 const words = (text) => text.trim().split(/\s+/).sort();
 
@@ -28,7 +29,10 @@ test("tenon-agent exports exactly these names", () => {
       Models Outcome Pending Persistence Plugin PluginClass PluginContext PluginListing Provider
       ProviderSettings Run RunOptions RunResult RunStatus Runtime RuntimeOptions Schedule Schema Services Shell Skill
       Stop Subagent SubagentModel TenonEvent ThreadInfo ThreadState Tool ToolGroup ToolInfo ToolResult
-      TreeUsage TrustLevel Usage Verdict FoundItem VectorItem VectorStore`),
+      TreeUsage TrustLevel Usage Verdict FoundItem VectorItem VectorStore
+      ApproveOptions Catalog CodeAgent FileInfo Generated GenerateRequest Infer PendingApproval
+      PendingQuestion PromptAgent Purpose ReloadResult ResumeOptions SpawnOptions SubagentFactory
+      ThreadFilter Threads ToolCallInput ToolMessage UserMessage`),
   );
 });
 
@@ -38,7 +42,7 @@ test("tenon-agent/testing exports exactly these names", () => {
   );
   expect(exported("testing/index.ts").sort()).toEqual(
     words(`ReplayReport ScriptedModel ScriptedReply ScriptedRequest createTestRuntime loadPlugin
-      replay scriptedModel`),
+      replay scriptedModel Difference LoadPluginOptions PluginRuntime TestRuntime TestRuntimeOptions`),
   );
 });
 
@@ -66,6 +70,46 @@ test("an error from another copy of the package is known by instanceof", async (
   expect(new copy.ConfigurationError("a") instanceof sdk.ConfigurationError).toBe(true);
   expect(new copy.TenonError("internal", "a") instanceof sdk.ConfigurationError).toBe(false);
   expect(new Error("a") instanceof sdk.TenonError).toBe(false);
+});
+
+test("a subclass of an error knows only its own instances", () => {
+  class Mine extends sdk.TenonError {}
+  class MyConfig extends sdk.ConfigurationError {}
+  expect(new Mine("mine", "a")).toBeInstanceOf(Mine);
+  expect(new MyConfig("a")).toBeInstanceOf(MyConfig);
+  expect(new MyConfig("a")).toBeInstanceOf(sdk.ConfigurationError);
+  expect(new sdk.TenonError("internal", "a") instanceof Mine).toBe(false);
+  expect(new sdk.ConfigurationError("a") instanceof MyConfig).toBe(false);
+});
+
+test("the manual lists every export", () => {
+  const page = readFileSync(new URL("../../docs/exports.md", import.meta.url), "utf8");
+  const names = exported("index.ts", "sdk/index.ts", "testing/index.ts");
+  expect(names.filter((name) => !new RegExp(`\`@?${name}[\`(<]`).test(page))).toEqual([]);
+});
+
+test.each([{}, { models: { fast: "openai:small" } }])(
+  "a test runtime never takes the model of the author's key, with the config %j",
+  async (config) => {
+    const server = await chatServer();
+    vi.stubEnv("OPENAI_API_KEY", "the-authors-key");
+    vi.stubEnv("OPENAI_BASE_URL", server.url);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const runtime = await testing.createTestRuntime({ config });
+    const { error } = await runtime.run("Hello.").result.finally(runtime.close);
+    expect(server.requests).toEqual([]);
+    expect(error.message).toContain("The script has no reply");
+  },
+);
+
+test("the kit names a misspelt option or reply", async () => {
+  await expect(testing.loadPlugin("a.ts", { param: {} })).rejects.toThrow(
+    /options of loadPlugin.*Did you mean "params"/,
+  );
+  await expect(testing.createTestRuntime({ file: {} })).rejects.toThrow('Did you mean "files"');
+  await expect(testing.replay([], { confg: "a" })).rejects.toThrow('Did you mean "config"');
+  const reply = testing.scriptedModel([{ call: [] }]).doStream({ prompt: [] });
+  await expect(reply).rejects.toThrow('Did you mean "calls"');
 });
 
 test("a test runtime works on its files, and removes them when it closes", async () => {
