@@ -13,11 +13,11 @@ function leave(thread) {
   left.delete(thread);
   if (hasStopped && left.size === 0) process.kill(process.pid, "SIGKILL");
 }
-const passed = layTripwire(stopAt, (thread) => {
+const runtime = await createRuntime({ plugins: [shop] });
+const passed = layTripwire(runtime, stopAt, (thread) => {
   hasStopped = true;
   leave(thread);
 });
-const runtime = await createRuntime({ plugins: [shop] });
 
 async function logOf(thread) {
   const known = (await runtime.threads.list({ idPrefix: thread })).some(({ id }) => id === thread);

@@ -9,8 +9,6 @@ import { tenon } from "../chaos/worker.mjs";
 import { withSite } from "./site.mjs";
 
 const sqlite = async () => ({
-  /** After this many seconds of a lock, a run gives up. */
-  patience: 10,
   async lock(site) {
     const connection = connect(join(site.dir, ".tenon/tenon.db"));
     connection.exec("PRAGMA busy_timeout = 60000; BEGIN IMMEDIATE");

@@ -17,7 +17,8 @@ function kills({ persistence }, quick) {
     for (const batch of quick ? [points] : points.map((point) => [point])) {
       const stopAt = Object.fromEntries(batch);
       const threads = Object.keys(stopAt);
-      await run({ threads, stopAt });
+      const ending = await run({ threads, stopAt });
+      problems.push(...unless(ending === "killed", `${threads[0]}: the process was not killed`));
       const reports = await run({ threads });
       for (const { found } of reports) lengths.add(found?.length);
       problems.push(...judge(reports));
@@ -43,9 +44,9 @@ async function fullDisk({ persistence, runOutOfSpace }, quick) {
 }
 
 /** A short lock is waited for. One that outlasts the store's patience ends the run, for now. */
-async function locked({ persistence, lock, patience }, quick) {
+async function locked({ persistence, lock }, quick) {
   const problems = [];
-  for (const isLong of quick || !patience ? [false] : [false, true]) {
+  for (const isLong of quick ? [false] : [false, true]) {
     let site;
     let unlock;
     const meanwhile = async () => {
@@ -54,7 +55,7 @@ async function locked({ persistence, lock, patience }, quick) {
     };
     await withSite({ persistence, meanwhile }, async (given) => {
       site = given;
-      const job = { threads: ["locked"] };
+      const job = { threads: [isLong ? "long-lock" : "short-lock"] };
       let reports = await site.run(job);
       problems.push(...unless(unlock, "the store was never locked"));
       if (isLong) {
@@ -66,7 +67,7 @@ async function locked({ persistence, lock, patience }, quick) {
       problems.push(...site.judge(reports));
     });
   }
-  return ["in the middle of a run", problems];
+  return [quick ? "for a moment" : "for a moment, and until the run gave up", problems];
 }
 
 function twoProcesses({ persistence }) {

@@ -1,11 +1,10 @@
 // Tenon has no switch for crashing. This wraps the real store from outside, in this process only.
-import { Runs } from "../../dist/resolver/runs.js";
 
 /**
  * Each write of a thread has two points, one before it and one after. A thread stops for good at
  * the point that `stopAt` gives for it, and `onStop` is told. Returns how many each has passed.
  */
-export function layTripwire(stopAt, onStop) {
+export function layTripwire(runtime, stopAt, onStop) {
   const passed = {};
   const never = new Promise(() => {});
 
@@ -22,27 +21,22 @@ export function layTripwire(stopAt, onStop) {
     return result;
   }
 
-  const wrap = (store) => ({
-    ...store,
-    threads: {
-      ...store.threads,
-      save: (id, change) => write(id, () => store.threads.save(id, change)),
-    },
-    async lease(id) {
-      const lease = await write(id, () => store.lease(id));
-      return {
-        lost: lease.lost,
-        append: (...given) => write(id, () => lease.append(...given)),
-        release: () => write(id, () => lease.release()),
-      };
-    },
-  });
-
-  const { start } = Runs.prototype;
-  Runs.prototype.start = function (...given) {
-    this.unwrapped ??= this.store;
-    this.store = wrap(this.unwrapped);
-    return start.apply(this, given);
+  const store = storeOf(runtime);
+  const [lease, save] = [store.lease.bind(store), store.threads.save.bind(store.threads)];
+  store.threads.save = (id, ...given) => write(id, () => save(id, ...given));
+  store.lease = async (id) => {
+    const held = await write(id, () => lease(id));
+    return {
+      lost: held.lost,
+      append: (...given) => write(id, () => held.append(...given)),
+      release: () => write(id, () => held.release()),
+    };
   };
   return passed;
+}
+
+/** As Tenon's own servers get it. Nothing is imported, so it does not matter how Tenon was built. */
+function storeOf(runtime) {
+  const key = Object.getOwnPropertySymbols(runtime).find((it) => it.description === "direct");
+  return runtime[key].store;
 }

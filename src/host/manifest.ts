@@ -26,7 +26,7 @@ const shape = strict({
   ).optional(),
   configRequirements: names.optional(),
   config: z.record(z.string(), z.unknown()).optional(),
-  permissions: names.optional(),
+  permissions: names.max(200).optional(),
   trustLevel: z.enum(["built-in", "trusted", "standard", "untrusted"]).optional(),
   hookTimeout: z.number().positive().optional(),
   before: names.optional(),

@@ -10,6 +10,7 @@ import {
   parsePermission,
   permissionProblem,
 } from "./permission.js";
+import { isQuickGlob } from "./quick-glob.js";
 
 /** A plugin as the policy sees it. */
 export interface Holder {
@@ -91,9 +92,10 @@ function gives(level: TrustLevel, permission: Permission, workspace?: string): b
     case "fs:read":
     case "fs:write": {
       const { path } = permission;
-      if (!isAbsolute(path)) return !/^~|(^|\/)\.\.(\/|$)/.test(path);
+      if (!isAbsolute(path)) return !/^~|(^|\/)\.\.(\/|$)/.test(path) && isQuickGlob(path);
       if (workspace === undefined || path.includes("..")) return false;
-      return [workspace, realPath(workspace)].some((root) => isWithin(root, normalize(path)));
+      const root = [workspace, realPath(workspace)].find((it) => isWithin(it, normalize(path)));
+      return root !== undefined && isQuickGlob(normalize(path).slice(root.length));
     }
     case "net":
       return !/^\*(\.[^.]+)?$/.test(permission.host) && !isPrivateHost(permission.host);

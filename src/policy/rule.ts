@@ -3,6 +3,7 @@ import type { Words } from "./command-line.js";
 import { coversEndpoint } from "./hosts.js";
 import { absolutePath, below, fold, isWithin, realPath } from "./paths.js";
 import { type Access, type Permission, parsePermission } from "./permission.js";
+import { couldExist } from "./quick-glob.js";
 import type { Request } from "./request.js";
 import { programOf } from "./wrappers.js";
 
@@ -70,7 +71,8 @@ function pathMatcher(kind: Access, pattern: string, workspace: string): Matcher 
   // A name such as `app/[id]` is also taken to the letter.
   const literal = absolutePath(workspace, pattern);
 
-  const surely = whole ? () => true : picomatch(glob, { dot: true });
+  const fits = whole ? undefined : picomatch(glob, { dot: true });
+  const surely = (rest: string): boolean => !fits || (couldExist(rest) && fits(rest));
   const maybe = whole ? surely : picomatch([fold(glob), `${fold(glob)}/**`], { dot: true });
   const matches = (folder: string, path: string, test: (rest: string) => boolean): boolean => {
     const rest = below(folder, path);

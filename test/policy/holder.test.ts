@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { holderOf, permissionProblem } from "../../src/policy/index.js";
+import { pathRequest } from "../../src/policy/request.js";
+import { compileRules } from "../../src/policy/rule.js";
 
 const modest = ["fs:read", "fs:write:out/**", "model", "net:api.example.org", "subagent"];
 const wide = [
@@ -67,4 +69,26 @@ test.each([
   ["everything", "The forms are"],
 ])("%s is refused with a cure", (permission, cure) => {
   expect(permissionProblem(permission)).toContain(cure);
+});
+
+test("a glob that could hold up the host needs a grant", () => {
+  const quick = ["src/**/*.test.*", "**/*.{ts,tsx}", "**/cache/**", "app/[id]", "/w (1)/*.md"];
+  const slow = [
+    "*a*a*b",
+    "**/a/**/b",
+    "**a*b",
+    "+(a|aa)b",
+    "[a]+[a]+b",
+    "{a,a}{a,a}",
+    "{a,a}+b",
+    "/w (1)/*a*a*b",
+  ];
+  const toRead = (globs) => globs.map((glob) => `fs:read:${glob}`);
+  const given = { declared: toRead([...quick, ...slow]), workspace: "/w (1)" };
+  expect(holder(given).withheld).toEqual(toRead(slow));
+  expect(holder({ ...given, grants: toRead(slow) }).withheld).toEqual([]);
+
+  const [rule] = compileRules(["fs:read:*a*"], "/w");
+  const covers = (length) => rule.covers(pathRequest("fs:read", `/w/${"a".repeat(length)}`));
+  expect([covers(255), covers(256)]).toEqual([true, false]);
 });

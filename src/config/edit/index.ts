@@ -106,7 +106,8 @@ function edit(file: string, plan: (config: Record<string, unknown>) => Edit[]): 
 
 function meaningOf(text: string, syntax: Syntax): Record<string, unknown> | undefined {
   try {
-    return JSON.parse(JSON.stringify(syntax.parse(text) ?? {}));
+    const value: unknown = JSON.parse(JSON.stringify(syntax.parse(text) ?? {}));
+    return isRecord(value) ? value : undefined;
   } catch {
     return undefined;
   }

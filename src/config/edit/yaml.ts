@@ -19,7 +19,7 @@ import type { Path } from "../paths.js";
 const INLINE = { collectionStyle: "flow", flowCollectionPadding: false, lineWidth: 0 } as const;
 
 export function parse(text: string): unknown {
-  return parseYaml(text, { merge: true });
+  return parseYaml(text, { merge: true, logLevel: "error" });
 }
 
 /** Adds a key to a section, or an item to the end of a list. */

@@ -1,16 +1,17 @@
 // Unknown keys are let through, as the products do.
 import { z } from "zod";
 
-/** Compiling a pattern has no deadline. */
+/** Compiling a pattern has no deadline, and for the glob in an `if` it is slow. */
+const LONGEST_RULE = 1000;
 const LONGEST_PATTERN = 10_000;
-const TOO_LONG = `must have at most ${LONGEST_PATTERN} characters`;
+const tooLong = (most: number): string => `must have at most ${most} characters`;
 
 const text = z.string().regex(/\S/, "must not be empty");
 export const variables = z.record(z.string(), z.coerce.string());
 
 const common = {
   timeout: z.number().positive().optional(),
-  if: z.string().max(LONGEST_PATTERN, TOO_LONG).optional(),
+  if: z.string().max(LONGEST_RULE, tooLong(LONGEST_RULE)).optional(),
   name: z.string().optional(),
   statusMessage: z.string().optional(),
   onFailure: z.string().optional(),
@@ -57,7 +58,7 @@ export const groups = z.array(
   z.object({
     matcher: z
       .string('must be text, such as "Edit|Write", in Claude Code, Gemini CLI and OpenSage alike')
-      .max(LONGEST_PATTERN, TOO_LONG)
+      .max(LONGEST_PATTERN, tooLong(LONGEST_PATTERN))
       .nullish(),
     if: z.unknown().optional(),
     sequential: z.boolean().optional(),

@@ -31,6 +31,10 @@ const FOLDER = { path: "dir_path" };
 const scaled = (value: unknown, by: number): unknown =>
   typeof value === "number" ? value * by : value;
 
+/** `Number` throws on some objects, and the arguments are not checked yet. */
+const numberOf = (value: unknown): number =>
+  typeof value === "object" && value !== null ? Number.NaN : Number(value);
+
 const ASKING: Form = {
   out: ({ question }) => ({ questions: [{ question }] }),
   back: ({ questions }) => ({ question: Object([questions].flat()[0]).question }),
@@ -42,7 +46,7 @@ const STATUSES: Record<string, string> = { running: "in_progress", done: "comple
 function planning(text: string): Form {
   const todoOf = ({ description, state }: Args): Args => ({
     [text]: description,
-    status: own(STATUSES, String(state)) ?? "pending",
+    status: (typeof state === "string" && own(STATUSES, state)) || "pending",
   });
   return {
     foreign: ["todos"],
@@ -69,11 +73,11 @@ const TOOLS: Record<string, Partial<Record<Product, Form>>> = {
       out: ({ end_line: end, ...args }) =>
         end === undefined
           ? args
-          : { ...args, limit: Number(end) - Number(args.start_line ?? 1) + 1 },
+          : { ...args, limit: numberOf(end) - numberOf(args.start_line ?? 1) + 1 },
       back: ({ limit, start_line: start, ...input }) => ({
         ...input,
         start_line: start || undefined,
-        end_line: limit === undefined ? undefined : Number(start || 1) + Number(limit) - 1,
+        end_line: limit === undefined ? undefined : numberOf(start || 1) + numberOf(limit) - 1,
       }),
     },
     gemini: { renamed: FILE },
@@ -104,7 +108,7 @@ const TOOLS: Record<string, Partial<Record<Product, Form>>> = {
       out: (args) => ({
         ...args,
         prompt: args.description,
-        description: String(args.description).slice(0, 60),
+        description: typeof args.description === "string" ? args.description.slice(0, 60) : "",
       }),
       back: ({ prompt, ...input }) => ({ ...input, description: prompt }),
     },

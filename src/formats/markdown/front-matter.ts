@@ -84,6 +84,7 @@ export function hooksNotice({ hooks }: Fields): string | undefined {
 /** A list, or text parted by commas or spaces. `Bash(git add:*)` stays one item. */
 export function listField(fields: Fields, key: string): string[] | undefined {
   const value = fields[key];
-  if (Array.isArray(value)) return value.map((item) => String(item).trim());
+  if (Array.isArray(value))
+    return value.filter((item) => typeof item === "string").map((item) => item.trim());
   return textField(fields, key).match(/[^\s,(]+(\([^()]*\))?/g) ?? undefined;
 }

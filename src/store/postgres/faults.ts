@@ -37,6 +37,8 @@ function cureFor(code: string | undefined, cause: string): string {
   if (code === "53100") return "Free some space on the server's disk.";
   if (code === "53300") return "Raise the server's max_connections, or run fewer processes.";
   if (code !== undefined && !CONNECTION_FAILED.test(code)) return "";
+  if (cause.startsWith("Query read timeout"))
+    return "Check that the server answers, and whether another connection holds a lock.";
   if (/SSL|certificate/.test(cause)) return `Check sslmode and sslrootcert in ${DSN}.`;
   return `Check that the server is running, and that ${DSN} has its host and port.`;
 }

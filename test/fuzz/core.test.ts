@@ -1,62 +1,27 @@
-// Seeded fuzzing of the parsers that Tenon wrote. `npm run fuzz` runs it for longer.
 import fc from "fast-check";
-import { expect, test } from "vitest";
-import { splitReply } from "../src/builtin/providers/local/split-reply.js";
-import * as encoding from "../src/builtin/text/encoding.js";
-import * as toml from "../src/config/syntax/toml.js";
-import * as yaml from "../src/config/syntax/yaml.js";
-import { escapeVariables, expandVariables } from "../src/config/variables.js";
-import { piecesOf } from "../src/formats/bundle/gemini-template.js";
-import { splitFrontMatter } from "../src/formats/markdown/front-matter.js";
-import { fillTemplate } from "../src/formats/markdown/template.js";
-import { parseServerFile } from "../src/formats/mcp/server-file.js";
-import { parseSource } from "../src/host/lock/source.js";
-import { applyPatch, diff, revertPatch } from "../src/loop/patch.js";
-import { parseCommandLine } from "../src/policy/command-line.js";
-import { parseEndpoint } from "../src/policy/hosts.js";
-import { parsePermission, permissionProblem } from "../src/policy/permission.js";
-import { compileRules } from "../src/policy/rule.js";
-import { Lines } from "../src/sandbox/wire-lines.js";
-import { excessOf } from "../src/sdk/internal/json-bounds.js";
-import { decode } from "../src/sdk/internal/syntax/decode.js";
-import * as json from "../src/sdk/internal/syntax/json.js";
-import { SyntaxFault } from "../src/sdk/internal/syntax/parsed.js";
-import { fromStored, toStored } from "../src/store/stored-text.js";
-
-const seed = Number(process.env.FUZZ_SEED ?? 1);
-const numRuns = Number(process.env.FUZZ_RUNS ?? 300);
-
-function fuzz(name, ...property) {
-  const check = property.pop();
-  const run = async (...values) => void (await check(...values));
-  test(name, () => fc.assert(fc.asyncProperty(...property, run), { seed, numRuns }));
-}
-
-const MARKS = [..."{}[]()<>\"'`\\/:;,.=#*&!@$%|?~- \t\r\n\0é😀\ud800\ufeff\u00a0"];
-const WORDS = ["__proto__", "constructor", "${", "$(", "---\n", "..", "*a", "&a ", "<<", "1e999"];
-
-/** A valid sample after a few random edits, which reaches further into a parser than noise does. */
-function damaged(...samples) {
-  const edit = fc.tuple(fc.nat(400), fc.nat(3), fc.constantFrom("", ...MARKS, ...WORDS));
-  const apply = (text, [place, length, mark]) => {
-    const at = place % (text.length + 1);
-    return text.slice(0, at) + mark + text.slice(at + length);
-  };
-  return fc
-    .tuple(fc.constantFrom(...samples), fc.array(edit, { maxLength: 4 }))
-    .map(([sample, edits]) => edits.reduce(apply, sample));
-}
-
-/** Nothing if `parse` refuses on purpose. The errors of a slip in the code get through. */
-function unlessRefused(parse, kind = Error) {
-  try {
-    return parse();
-  } catch (error) {
-    const isSlip = [TypeError, RangeError, ReferenceError, SyntaxError].includes(error.constructor);
-    if (isSlip || !(error instanceof kind)) throw error;
-    return undefined;
-  }
-}
+import { expect } from "vitest";
+import { splitReply } from "../../src/builtin/providers/local/split-reply.js";
+import * as encoding from "../../src/builtin/text/encoding.js";
+import * as toml from "../../src/config/syntax/toml.js";
+import * as yaml from "../../src/config/syntax/yaml.js";
+import { escapeVariables, expandVariables } from "../../src/config/variables.js";
+import { piecesOf } from "../../src/formats/bundle/gemini-template.js";
+import { splitFrontMatter } from "../../src/formats/markdown/front-matter.js";
+import { fillTemplate } from "../../src/formats/markdown/template.js";
+import { parseServerFile } from "../../src/formats/mcp/server-file.js";
+import { parseSource } from "../../src/host/lock/source.js";
+import { applyPatch, diff, revertPatch } from "../../src/loop/patch.js";
+import { parseCommandLine } from "../../src/policy/command-line.js";
+import { parseEndpoint } from "../../src/policy/hosts.js";
+import { parsePermission, permissionProblem } from "../../src/policy/permission.js";
+import { compileRules } from "../../src/policy/rule.js";
+import { Lines } from "../../src/sandbox/wire-lines.js";
+import { excessOf } from "../../src/sdk/internal/json-bounds.js";
+import { decode } from "../../src/sdk/internal/syntax/decode.js";
+import * as json from "../../src/sdk/internal/syntax/json.js";
+import { SyntaxFault } from "../../src/sdk/internal/syntax/parsed.js";
+import { fromStored, toStored } from "../../src/store/stored-text.js";
+import { damaged, fuzz, unlessRefused } from "./support.js";
 
 for (const [name, { parse }, sample] of [
   ["YAML", yaml, 'a: &a\n  b: [1, "x"]\nc:\n  <<: *a\n  d: |\n    text\n'],
