@@ -131,6 +131,16 @@ test("the sample tool that asks saves the answer under the name that it gave", a
   expect(readFileSync(join(dir, question.split(" ")[2]), "utf8")).toBe("Buy milk.");
 });
 
+test("a bundled hook that is copied as its page says takes the original's place", async () => {
+  const cwd = folder({ "tenon.yaml": "plugins: { enabled: [doom_loop_detector] }" });
+  const script = blockOf("docs/bundled-hooks.md", "$CLONE");
+  await promisify(execFile)("sh", ["-ec", script], { cwd, env: { ...process.env, CLONE: ROOT } });
+  const runtime = await createRuntime({ config: join(cwd, "tenon.yaml") });
+  onTestFinished(runtime.close);
+  const found = runtime.plugins().filter(({ name }) => name === "doom_loop_detector");
+  expect(found).toMatchObject([{ source: "file", status: "loaded" }, { status: "shadowed" }]);
+});
+
 test("the README's config, plugin and program work together", async () => {
   const server = await scriptedServer(anthropicMessages, [
     { calls: [{ name: "save_note", args: { title: "Tests", text: "All pass." } }] },

@@ -33,6 +33,7 @@ import {
   toolsOf,
 } from "./contributions.js";
 import { Emitter } from "./events.js";
+import { withKnownOptions } from "./known-options.js";
 import { createModels } from "./models.js";
 import { Providers } from "./providers.js";
 
@@ -81,7 +82,7 @@ export class Instance implements Program {
         return host.dataDir;
       },
       logger,
-      services: { ...host.services, models: createModels(host) },
+      services: withKnownOptions({ ...host.services, models: createModels(host) }),
       signal,
       emitEvent: emitter.emit,
       setTools: async (tools) => {
