@@ -1,8 +1,10 @@
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { buildSync } from "esbuild";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { needSandbox } from "../sandbox/processes.js";
 import { agent, calling } from "../support/agent.js";
@@ -302,7 +304,8 @@ test("under the ask profile, a provider reaches a host that is granted by name",
   const provider = `{ providers: [defineProvider({ create: () => ({
     languageModel: () => scriptedModel(async () => (await fetch("http://127.0.0.1:${port}")).text()),
   }) })] }`;
-  const scripted = new URL("../../dist/testing/scripted-model.js", import.meta.url);
+  const scripted = fileURLToPath(new URL("../../dist/testing/scripted-model.js", import.meta.url));
+  const bundled = buildSync({ entryPoints: [scripted], bundle: true, format: "esm", write: false });
   const head = `import { defineProvider } from "tenon-agent";
     import { scriptedModel } from "./_model.js";`;
   const answer = async (grants, ask) => {
@@ -311,7 +314,7 @@ test("under the ask profile, a provider reaches a host that is granted by name",
       script: null,
       files: {
         "plugins/acme.ts": source("acme", provider, {}, head),
-        "plugins/_model.js": readFileSync(scripted, "utf8"),
+        "plugins/_model.js": bundled.outputFiles[0].text,
       },
       config: {
         models: { default: "acme:large" },
