@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
-export const BILLS = 3;
+const BILLS = 3;
 
 /**
  * A model that pays three bills for the task that the user names, and never one twice. The second

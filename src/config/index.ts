@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import type { ConfigurationError } from "../sdk/errors.js";
+import { isFolder } from "../sdk/internal/path-kind.js";
 import { check } from "./check.js";
 import { normalise } from "./normalise.js";
 import { asMoved, type Path, type Problem, startsWith, valueAt } from "./paths.js";
@@ -8,7 +9,7 @@ import { withOwnName } from "./plugin-forms.js";
 import { report } from "./report.js";
 import { fileSchema } from "./schema.js";
 import { absolute, type Settings, toSettings } from "./settings.js";
-import { isFolder, readSource } from "./source.js";
+import { readSource } from "./source.js";
 import { canWait } from "./variables.js";
 import { warningsOf } from "./warnings.js";
 

@@ -1,8 +1,9 @@
-import { createReadStream, existsSync, realpathSync, statSync } from "node:fs";
+import { createReadStream, existsSync, realpathSync } from "node:fs";
 import { dirname, extname, join, relative } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { ConfigurationError } from "../sdk/errors.js";
 import { messageOf } from "../sdk/internal/describe-error.js";
+import { isFolder } from "../sdk/internal/path-kind.js";
 import { decode } from "../sdk/internal/syntax/decode.js";
 import { type Parsed, SyntaxFault } from "../sdk/internal/syntax/parsed.js";
 import { parsePasted } from "../sdk/internal/syntax/pasted.js";
@@ -42,10 +43,6 @@ export async function readSource(given: unknown, cwd: string): Promise<Source> {
     const line = error instanceof SyntaxFault && error.line ? `:${error.line}` : "";
     throw new ConfigurationError(`${label}${line}  ${reasonOf(error)}`);
   }
-}
-
-export function isFolder(path: string): boolean {
-  return existsSync(path) && statSync(path).isDirectory();
 }
 
 function findFile(cwd: string): string | undefined {

@@ -6,10 +6,10 @@ import { own } from "../sdk/internal/json.js";
 import { didYouMean } from "../sdk/internal/suggest.js";
 import type { TrustLevel } from "../sdk/plugin.js";
 import { discoverPlugins, type Found } from "./discover/index.js";
-import type { BuiltIn, HostOptions, Path } from "./options.js";
+import type { BuiltIn, HostOptions, Path, Traits } from "./options.js";
 
 /** A plugin that is known by name. None of its code has run on that account. */
-export interface Candidate {
+export interface Candidate extends Traits {
   name: string;
   source: "core" | "code" | "package" | "module" | "config" | "file" | "bundled";
   /** The name that its stored data is kept under. */
@@ -21,23 +21,6 @@ export interface Candidate {
   /** Where its code is: on disk, or at hand. */
   found?: Found;
   import?: () => Promise<unknown>;
-  /**
-   * Set when Tenon's own code stands in for the plugin in process, and the plugin's code is the
-   * programs which that starts through `services.shell`. They may read these paths.
-   */
-  ownCode?: readonly string[];
-  /** Added to `plugins.load_timeout` for a factory that waits for a server. */
-  extraStartSeconds?: number;
-  /** A load that failed is tried again every `plugins.health_interval`: its server may come back. */
-  isRetried?: boolean;
-  /** It offers a subagent of its own name, which gives way to any other of that name. */
-  isBuiltInSubagent?: boolean;
-  /** Paths that its programs run, and that no tool may write. */
-  guardedCode?: readonly string[];
-  /** Its programs only list and run tools, so starting them is what an import is for others. */
-  startsInReplay?: boolean;
-  /** Its subagents are the operator's own, and so have all the permissions of their parent. */
-  narrowsNothing?: boolean;
   load: BuiltIn["load"];
   shadowedBy?: Candidate;
 }

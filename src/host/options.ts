@@ -10,23 +10,35 @@ import type { Observer } from "./observer.js";
 
 export type Path = readonly (string | number)[];
 
-export interface BuiltIn {
+/** The ways in which the host treats a plugin unlike others. */
+export interface Traits {
+  /**
+   * Set when Tenon's own code stands in for the plugin in process, and the plugin's code is the
+   * programs which that starts through `services.shell`. They may read these paths.
+   */
+  ownCode?: readonly string[];
+  /** Added to `plugins.load_timeout` for a factory that waits for a server. */
+  extraStartSeconds?: number;
+  /** A load that failed is tried again every `plugins.health_interval`: its server may come back. */
+  isRetried?: boolean;
+  /** It offers a subagent of its own name, which gives way to any other of that name. */
+  isBuiltInSubagent?: boolean;
+  /** Paths that its programs run, and that no tool may write. */
+  guardedCode?: readonly string[];
+  /** Its programs only list and run tools, so starting them is what an import is for others. */
+  startsInReplay?: boolean;
+  /** Its subagents are the operator's own, and so have all the permissions of their parent. */
+  narrowsNothing?: boolean;
+}
+
+export interface BuiltIn extends Traits {
   name: string;
   /** `config` is a server or module that `extensions` names. */
   source: "core" | "bundled" | "config";
-  /** See `Candidate`. */
-  ownCode?: readonly string[];
-  extraStartSeconds?: number;
-  isRetried?: boolean;
-  isBuiltInSubagent?: boolean;
   /** What the config grants by naming it, such as a server's address. */
   grants?: readonly string[];
-  guardedCode?: readonly string[];
-  startsInReplay?: boolean;
   /** `last` is for one that reads the catalog as it loads; `lazily` for a provider. */
   load: "first" | "last" | "lazily" | "if enabled";
-  /** See `Candidate`. */
-  narrowsNothing?: boolean;
   import(): Promise<Plugin>;
   /** Its part of the config, and where that stands. The default is `plugins.params.<name>`. */
   params?: { path: Path; values: Record<string, unknown> };

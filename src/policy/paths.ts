@@ -8,6 +8,7 @@ import {
 } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import { attempt } from "../sdk/internal/attempt.js";
 
 const MOST_LINKS = 40;
 
@@ -64,13 +65,5 @@ export function entriesOf(folder: string): Dirent[] {
     return readdirSync(folder, { withFileTypes: true });
   } catch {
     return [];
-  }
-}
-
-function attempt(read: () => string | undefined): string | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
   }
 }

@@ -1,11 +1,11 @@
 // The core plugins that read Markdown: skills, declared subagents and AGENTS.md.
-import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "../config/index.js";
 import { absolute } from "../config/settings.js";
 import type { SkillDir } from "../formats/skills/find-skills.js";
 import type { BuiltIn } from "../host/index.js";
 import { isWithin, realPath } from "../policy/index.js";
+import { isFolder } from "../sdk/internal/path-kind.js";
 
 export function markdownPlugins(config: Config, home: string): BuiltIn[] {
   return [...agentsMd(config), ...subagents(config), ...skills(config, home)];
@@ -70,12 +70,4 @@ function fenced(path: string, { settings: { workspace } }: Config): SkillDir {
     if (isWithin(workspace, realPath(above))) return { path, fence: workspace };
   }
   return { path };
-}
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
 }

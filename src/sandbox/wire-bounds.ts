@@ -1,7 +1,7 @@
 // Bounds on what a plugin sends. Its own side keeps to them, and the host ends it if it does not.
 import { LARGEST_MESSAGE } from "../sdk/internal/json-bounds.js";
 
-export const MOST_OPEN_REQUESTS = 1024;
+const MOST_OPEN_REQUESTS = 1024;
 const LARGEST_OPEN_REQUESTS = 2 * LARGEST_MESSAGE;
 
 /** A plugin's requests that have had no reply yet. The host holds each one whole. */

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
+import { attempt } from "../sdk/internal/attempt.js";
 
 /** The process that holds a lease. Stored as JSON. */
 export interface Holder {
@@ -14,6 +15,7 @@ export interface Holder {
 
 let self: Holder | undefined;
 
+/** What the system will not tell is unknown, and then a lease simply lasts until it expires. */
 export function thisProcess(): Holder {
   self ??= {
     host: hostname(),
@@ -62,13 +64,4 @@ function inspect(pid: number): { zombie: boolean; started: string | undefined } 
 function output(program: string, ...args: string[]): string {
   const env = { LC_ALL: "C", TZ: "UTC" };
   return execFileSync(program, args, { env, encoding: "utf8", stdio: "pipe" }).trim();
-}
-
-/** What the system will not tell is unknown, and then a lease simply lasts until it expires. */
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }

@@ -4,12 +4,7 @@ import { beforeEach, onTestFinished } from "vitest";
 
 const folders = process.env.PATH.split(delimiter).filter(Boolean);
 
-export const chromiumPath = [
-  "chromium",
-  "chromium-browser",
-  "google-chrome",
-  "google-chrome-stable",
-]
+const chromiumPath = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]
   .flatMap((name) => folders.map((folder) => join(folder, name)))
   .find(existsSync);
 

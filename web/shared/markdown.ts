@@ -110,7 +110,7 @@ function link(address: string, label: Child[]): Child | Child[] {
 }
 
 /** The address, if it is absolute and opening it runs no script. */
-export function safeAddress(address: string): string | undefined {
+function safeAddress(address: string): string | undefined {
   try {
     const { protocol, href } = new URL(address);
     return PROTOCOLS.has(protocol) ? href : undefined;

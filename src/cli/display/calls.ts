@@ -1,7 +1,7 @@
 import { isRecord } from "../../sdk/internal/json.js";
+import { outputText } from "../../sdk/internal/output-text.js";
 import type { AssistantMessage } from "../../sdk/messages.js";
 import type { Json } from "../../sdk/schema.js";
-import { isContent } from "../../sdk/tool.js";
 
 export type Args = Record<string, Json>;
 
@@ -49,10 +49,4 @@ export function describeArgs(tool: string, args: Args): string[] {
 export function resultOf(data: Record<string, Json>): { text: string; isError: boolean } {
   const { output = "", isError } = isRecord(data.result) ? data.result : ({} as Args);
   return { text: outputText(output), isError: isError === true };
-}
-
-function outputText(output: Json): string {
-  if (typeof output === "string") return output;
-  if (!isContent(output)) return JSON.stringify(output);
-  return output.parts.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n");
 }

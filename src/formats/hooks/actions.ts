@@ -2,6 +2,7 @@
 import type { Call } from "../../sdk/call.js";
 import type { PluginContext } from "../../sdk/context.js";
 import { isRecord, own } from "../../sdk/internal/json.js";
+import { outputText } from "../../sdk/internal/output-text.js";
 import { legalName } from "../mcp/names.js";
 import type { Standing } from "../standing.js";
 import { adviceFor, describeLack } from "./advice.js";
@@ -10,7 +11,6 @@ import { fillLine, fillText, placesOf } from "./placeholders.js";
 import type { Output } from "./replies.js";
 import type { ActionOf } from "./shapes.js";
 import { servedAs } from "./tool-calls.js";
-import { outputText } from "./tool-results.js";
 
 export type Input = Record<string, unknown>;
 

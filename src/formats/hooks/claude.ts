@@ -2,6 +2,7 @@
 import type { Call } from "../../sdk/call.js";
 import type { HookInputs, Hooks } from "../../sdk/hooks.js";
 import { isRecord } from "../../sdk/internal/json.js";
+import { outputText } from "../../sdk/internal/output-text.js";
 import { textOf } from "../../sdk/messages.js";
 import type { Input } from "./actions.js";
 import {
@@ -18,7 +19,7 @@ import { joined, type Reply, specifics } from "./replies.js";
 import { isAsync, type Runner } from "./runner.js";
 import { digestOf } from "./sessions.js";
 import { type ForeignCall, rewritten, toForeign } from "./tool-calls.js";
-import { fromResponse, outputText, toResponse } from "./tool-results.js";
+import { fromResponse, toResponse } from "./tool-results.js";
 import { resultText } from "./transcript.js";
 
 export function claudeHooks(runner: Runner): Hooks {

@@ -2,6 +2,7 @@
 import type { Call } from "../../sdk/call.js";
 import type { Hooks } from "../../sdk/hooks.js";
 import { isRecord } from "../../sdk/internal/json.js";
+import { outputText } from "../../sdk/internal/output-text.js";
 import { textOf } from "../../sdk/messages.js";
 import { toolNamed } from "../tool-names.js";
 import type { Input } from "./actions.js";
@@ -18,7 +19,6 @@ import {
 import { joined, type Reply, specifics } from "./replies.js";
 import type { Runner } from "./runner.js";
 import { fromForeign, rewritten, toForeign } from "./tool-calls.js";
-import { outputText } from "./tool-results.js";
 
 export function geminiHooks(runner: Runner): Hooks {
   return { ...toolHooks(runner), ...turnHooks(runner), ...modelHooks(runner) };

@@ -1,7 +1,7 @@
-import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { parseCommandLine } from "../../policy/command-line.js";
 import { absolutePath, isWithin, realPath } from "../../policy/index.js";
+import { isFile } from "../../sdk/internal/path-kind.js";
 import type { HookFile } from "./parse.js";
 import { fillText, placesOf } from "./placeholders.js";
 
@@ -32,13 +32,4 @@ export async function scriptsOf(
   const isOwn = (path: string): boolean =>
     [root, workspace].some((folder) => isWithin(realPath(folder), path));
   return [...new Set(paths)].filter((path) => isOwn(path) && isFile(path));
-}
-
-/** An inline program is taken for a path too, and the system may refuse that outright. */
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

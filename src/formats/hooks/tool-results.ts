@@ -1,14 +1,8 @@
 import { isRecord } from "../../sdk/internal/json.js";
-import { isContent } from "../../sdk/tool.js";
+import { outputText } from "../../sdk/internal/output-text.js";
 import type { ForeignCall } from "./tool-calls.js";
 
 const STDERR = /(?:^|\n)\[stderr\]\n/;
-
-export function outputText(output: unknown): string {
-  if (typeof output === "string") return output;
-  if (!isContent(output)) return JSON.stringify(output);
-  return output.parts.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n");
-}
 
 /** Claude Code's `tool_response`. */
 export function toResponse({ name, input }: ForeignCall, output: unknown): unknown {

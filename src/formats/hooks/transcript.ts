@@ -1,7 +1,7 @@
+import { outputText } from "../../sdk/internal/output-text.js";
 import type { Message } from "../../sdk/messages.js";
 import type { Dialect } from "./events.js";
 import { toForeign } from "./tool-calls.js";
-import { outputText } from "./tool-results.js";
 
 type Part = Message["content"][number];
 type ResultPart = Extract<Part, { type: "tool-result" }>;

@@ -1,7 +1,8 @@
-import { type Dirent, readdir, statSync } from "node:fs";
+import { type Dirent, readdir } from "node:fs";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import { isWithin, realPath } from "../../policy/index.js";
 import { TenonError } from "../../sdk/errors.js";
+import { isFile } from "../../sdk/internal/path-kind.js";
 import type { Gate } from "./gate.js";
 
 type Listed = (error: Error | null, entries: Dirent[]) => void;
@@ -59,12 +60,4 @@ export async function globReadable(
   });
   signal.throwIfAborted();
   return found.sort();
-}
-
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

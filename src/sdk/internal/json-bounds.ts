@@ -1,9 +1,9 @@
 // Bounds on JSON from outside: a plugin, a model or a client. See docs/limits.md.
 export const LARGEST_MESSAGE = 16 * 2 ** 20;
 /** The host walks values by recursion, so a deep one could overflow its stack. */
-export const DEEPEST_MESSAGE = 128;
+const DEEPEST_MESSAGE = 128;
 /** Parsed, a value takes many times the two or three bytes of its text. */
-export const MOST_VALUES = 1_000_000;
+const MOST_VALUES = 1_000_000;
 
 export const TOO_LARGE = `larger than ${LARGEST_MESSAGE / 2 ** 20} MiB`;
 

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join, parse, resolve } from "node:path";
-import { isFolder } from "../../config/source.js";
 import type { Neighbours } from "../../policy/policy.js";
 import { ConfigurationError } from "../../sdk/errors.js";
+import { isFolder } from "../../sdk/internal/path-kind.js";
 
 export interface AgentSource {
   /** The default is the config's `name`. */

@@ -55,14 +55,16 @@ function shortlist(
   passing: Sql,
   length: number,
 ): Sql | undefined {
-  const sql = `json_each(?) AS near CROSS JOIN item_signs v
-    WHERE v.item = near.value AND ${passing.sql} LIMIT ?`;
-  const params = [JSON.stringify(nearest(length * CANDIDATES_A_PLACE)), ...passing.params, length];
-  const found = db.get<{ count: number }>(
-    `SELECT count(*) AS count FROM (SELECT 1 FROM ${sql})`,
-    ...params,
+  const found = db.get<{ items: string; count: number }>(
+    `SELECT json_group_array(item) AS items, count(*) AS count FROM (
+      SELECT v.item FROM json_each(?) AS near CROSS JOIN item_signs v
+      WHERE v.item = near.value AND ${passing.sql} LIMIT ?)`,
+    JSON.stringify(nearest(length * CANDIDATES_A_PLACE)),
+    ...passing.params,
+    length,
   );
-  return found?.count === length ? { sql, params } : undefined;
+  if (found?.count !== length) return undefined;
+  return { sql: "(SELECT value AS item FROM json_each(?)) v", params: [found.items] };
 }
 
 /** Only a search by vector needs it, so all else works where it cannot be loaded. */

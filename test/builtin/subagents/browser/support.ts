@@ -56,7 +56,7 @@ function treeIn({ messages }) {
 }
 
 /** The ref of the element that the tree describes as `what`. */
-export function refOf(tree: string, what: string) {
+function refOf(tree: string, what: string) {
   const ref = tree
     .split("\n")
     .find((line) => line.includes(what))
