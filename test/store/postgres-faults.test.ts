@@ -1,6 +1,4 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import {
@@ -21,6 +19,7 @@ import { Jobs, prepareJobs } from "../../src/store/postgres/jobs.js";
 import { setUp } from "../../src/store/postgres/set-up.js";
 import { noPostgres, startPostgres } from "../support/postgres.js";
 import { entry } from "./contract.js";
+import { startHolder } from "./postgres-holder.js";
 import { relayTo } from "./relay.js";
 
 let server: Awaited<ReturnType<typeof startPostgres>>;
@@ -51,29 +50,9 @@ async function openRelayed(timings = {}) {
 
 const whenFree = (store) => vi.waitFor(() => store.lease("t"), 30_000);
 
-/** A process that holds thread t, and appends to it when it is sent a line. */
-async function startHolder(leaseSeconds: number) {
-  const built = (name) => new URL(`../../dist/store/postgres/${name}.js`, import.meta.url);
-  const code = `
-    import { addressesOf } from "${built("address")}";
-    import { openPostgresStore } from "${built("index")}";
-    const store = await openPostgresStore(addressesOf("${dsn}"), { leaseSeconds: ${leaseSeconds} });
-    const lease = await store.lease("t");
-    console.log("holding");
-    for await (const _ of process.stdin) {
-      console.log(await lease.append([${JSON.stringify(entry(1))}]).catch((error) => error.code));
-    }`;
-  const child = spawn(process.execPath, ["--input-type=module", "-e", code]);
-  onTestFinished(() => void child.kill("SIGKILL"));
-  const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
-  const line = async () => (await lines.next()).value;
-  expect(await line()).toBe("holding");
-  return { child, line };
-}
-
 describe("a holder", () => {
   test("that is killed is replaced at once", async () => {
-    const { child } = await startHolder(600);
+    const { child } = await startHolder(dsn, 600);
     const store = await open();
     await expect(store.lease("t")).rejects.toThrow(`in use by process ${child.pid}`);
     child.kill("SIGKILL");
@@ -82,7 +61,7 @@ describe("a holder", () => {
   });
 
   test("that is frozen is replaced, and refused when it wakes", async () => {
-    const { child, line } = await startHolder(0.3);
+    const { child, line } = await startHolder(dsn, 0.3);
     child.kill("SIGSTOP");
     const store = await open();
     await whenFree(store);

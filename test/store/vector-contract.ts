@@ -1,11 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { NewDatabase } from "./contract.js";
+import { fails } from "./fails.js";
 
 const ids = async (found) => (await found).map(({ id }) => id);
 const sorted = async (found) => (await ids(found)).sort();
-const fails = (promise: Promise<unknown>, code: string) =>
-  expect(promise).rejects.toMatchObject({ code });
 
 /** What every store's vector store must do. It asks for no scores, and no order of equals. */
 export function vectorContract(newDatabase: NewDatabase) {
@@ -69,6 +68,16 @@ export function vectorContract(newDatabase: NewDatabase) {
       expect(await vectors.delete({ collection, all: true })).toBe(1);
     }
     expect(await count()).toBe(1);
+  });
+
+  test("answers many searches at once", async () => {
+    const { search } = await holding([
+      ...texts({ a: "walk" }),
+      { id: "b", text: "", vector: [1, 0] },
+    ]);
+    const both = () => sorted(search({ text: "walk", vector: [1, 0] }));
+    const found = await Promise.all(Array.from({ length: 20 }, both));
+    expect(found).toEqual(Array(20).fill(["a", "b"]));
   });
 
   test("finds stems, ranks more words and titles higher, and passes over stop words", async () => {

@@ -7,8 +7,8 @@ import { Leases } from "./leases.js";
 import { readEntries } from "./log.js";
 import { prepareDatabases } from "./open.js";
 import { pluginPersistence } from "./persistence.js";
+import { type Share, shareOf } from "./share.js";
 import { interrupted, threadIndex } from "./threads.js";
-import { type InTurn, takingTurns } from "./turns.js";
 
 /** So that a plugin cannot fill the pool, and hold up appends and the renewal of leases. */
 const CONNECTIONS_PER_PLUGIN = 3;
@@ -33,11 +33,11 @@ export async function openPostgresStore(
   const metadata = new Database(addresses.metadata, { retrySeconds, silenceSeconds });
   const checkpoints = new Database(addresses.checkpoints, { retrySeconds, silenceSeconds });
   const leases = new Leases(checkpoints, leaseSeconds);
-  const turns = new Map<string, InTurn>();
-  function inTurn<T>(plugin: string, work: () => Promise<T>): Promise<T> {
-    const take = turns.get(plugin) ?? takingTurns(CONNECTIONS_PER_PLUGIN);
-    turns.set(plugin, take);
-    return take(work);
+  const shares = new Map<string, Share>();
+  function shareFor(plugin: string): Share {
+    const share = shares.get(plugin) ?? shareOf(metadata, CONNECTIONS_PER_PLUGIN);
+    shares.set(plugin, share);
+    return share;
   }
   async function close(): Promise<void> {
     await leases.releaseAll();
@@ -57,15 +57,11 @@ export async function openPostgresStore(
     lease: (rootThreadId) => leases.acquire(rootThreadId),
     read: (rootThreadId, afterSeq = 0, limit) =>
       readEntries(checkpoints, rootThreadId, afterSeq, limit),
-    persistence: (plugin, bytes) =>
-      pluginPersistence((...request) => inTurn(plugin, () => metadata.query(...request)), {
-        plugin,
-        bytes,
-      }),
+    persistence: (plugin, bytes) => pluginPersistence(shareFor(plugin).query, { plugin, bytes }),
     vectorStore: (plugin, bytes) =>
       forwardingVectorStore(async (method, request) => {
         const { handleRequest } = await import("./vectors/index.js");
-        return inTurn(plugin, () => handleRequest(metadata, { plugin, bytes }, method, request));
+        return handleRequest(shareFor(plugin), { plugin, bytes }, method, request);
       }),
     close,
   };

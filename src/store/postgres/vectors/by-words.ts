@@ -1,10 +1,14 @@
 import type { Query } from "../database.js";
+import type { Share } from "../share.js";
 import { fold } from "./lexemes.js";
 import { countOf, FEW, run, type Selected } from "./selection.js";
 
 /** Of a word in the text (first) and in the title (last). */
 const WEIGHTS = "'{0.5, 0.5, 0.5, 1}'";
 const BY_LOG_OF_LENGTH = 1;
+
+/** With a LIMIT the planner hopes to be done early in a scan, which for a rare word reads it all. */
+const BY_INDEX = "SET LOCAL enable_seqscan = off";
 
 interface Term {
   /** As a tsquery. */
@@ -18,11 +22,11 @@ interface Term {
 export async function rankByWords(
   query: Query,
   selected: Selected,
-  words: readonly string[],
+  terms: readonly Term[],
   depth: number,
 ): Promise<number[]> {
-  if (words.length === 0) return [];
-  const terms = await lookUp(query, selected, words);
+  if (terms.length === 0) return [];
+  await query(BY_INDEX);
   const found = new Set<number>();
   for (const wanted of stages(terms)) {
     const rows = await run<{ item: number }>(query, (bind) => {
@@ -43,18 +47,24 @@ export async function rankByWords(
 }
 
 /** Stems the words, and leaves out those that no item has. */
-async function lookUp(query: Query, selected: Selected, words: readonly string[]): Promise<Term[]> {
-  // With a LIMIT the planner hopes to be done early in a scan, which for a rare word reads it all.
-  await query("SET LOCAL enable_seqscan = off");
-  const terms = await query<Term>(
-    `SELECT lexeme::text, ${countOf("words @@ ($1::text::tsquery && lexeme)")} AS matches,
+export async function lookUp(
+  db: Share,
+  selected: Selected,
+  words: readonly string[],
+): Promise<Term[]> {
+  if (words.length === 0) return [];
+  const terms = await db.snapshot(async (query) => {
+    await query(BY_INDEX);
+    return query<Term>(
+      `SELECT lexeme::text, ${countOf("words @@ ($1::text::tsquery && lexeme)")} AS matches,
         ${countOf("collection = $1::uuid")} AS items
       FROM (
         SELECT DISTINCT plainto_tsquery('tenon.words', word) AS lexeme FROM unnest($2::text[]) word
       ) AS stems WHERE numnode(lexeme) > 0`,
-    selected.collection,
-    words.map(fold),
-  );
+      selected.collection,
+      words.map(fold),
+    );
+  });
   return terms.filter(({ matches }) => matches > 0);
 }
 
@@ -67,7 +77,7 @@ function rarity({ matches, items }: Term): number {
  * Scoring takes time for each match, and a common word matches much and says little. So items with
  * a rare word come first, then those with every common word, and the rest only if there is room.
  */
-function stages(terms: Term[]): string[] {
+function stages(terms: readonly Term[]): string[] {
   const rare = terms.filter(({ matches }) => matches <= FEW).map(({ lexeme }) => lexeme);
   const common = terms.filter(({ matches }) => matches > FEW).map(({ lexeme }) => lexeme);
   return [...new Set([rare.join(" | "), common.join(" & "), common.join(" | ")])].filter(Boolean);

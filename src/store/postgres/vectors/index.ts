@@ -5,9 +5,9 @@ import { depthFor, fuse } from "../../vectors/fuse.js";
 import { checkRequest, type Requests, type Selection } from "../../vectors/requests.js";
 import { type ItemRow, toItem } from "../../vectors/rows.js";
 import { termsOf } from "../../vectors/words.js";
-import type { Database, Query } from "../database.js";
+import type { Share } from "../share.js";
 import { rankByVector } from "./by-vector.js";
-import { rankByWords } from "./by-words.js";
+import { lookUp, rankByWords } from "./by-words.js";
 import { run, Selected } from "./selection.js";
 import { upsert } from "./write.js";
 
@@ -17,7 +17,7 @@ type Handlers = { [Method in VectorMethod]: (request: Requests[Method]) => Promi
 
 /** Checks and carries out one request to a plugin's vector store. */
 export function handleRequest<Method extends VectorMethod>(
-  db: Database,
+  db: Share,
   quota: Quota,
   method: Method,
   request: unknown,
@@ -32,7 +32,7 @@ export function handleRequest<Method extends VectorMethod>(
       const byId = new Map(rows.map((row) => [row.id, toItem(row)]));
       return ids.flatMap((id) => byId.get(id) ?? []);
     },
-    search: (search) => db.snapshot((query) => rank(query, select(search), search)),
+    search: (search) => rank(db, select(search), search),
     async list({ limit, offset, ...selection }) {
       const { collection, within } = select(selection);
       const rows = await run<ItemRow>(
@@ -63,20 +63,26 @@ export function handleRequest<Method extends VectorMethod>(
 }
 
 async function rank(
-  query: Query,
+  db: Share,
   selected: Selected,
   { text, vector, model, limit }: Requests["search"],
 ): Promise<FoundItem[]> {
   const depth = vector ? depthFor(limit) : limit;
-  const near = vector && (await rankByVector(query, selected, { vector, model }, depth));
-  const matching = await rankByWords(query, selected, termsOf(text), depth);
-  const best = fuse([...(near?.keys() ?? [])], matching).slice(0, limit);
-  const rows = await query<ItemRow & { item: number }>(
-    `${READ} WHERE item = ANY ($1::bigint[]) ORDER BY array_position($1, item)`,
-    best,
-  );
-  return rows.map((row) => {
-    const similarity = near?.get(row.item);
-    return { ...toItem(row), ...(similarity !== undefined && { similarity }) };
+  // To count a common word takes as long as to rank the vectors, so it runs beside that. It asks
+  // for its connection first, so the ranking never holds the one that it is waiting for.
+  const terms = lookUp(db, selected, termsOf(text));
+  const found = db.snapshot(async (query) => {
+    const near = vector && (await rankByVector(query, selected, { vector, model }, depth));
+    const matching = await rankByWords(query, selected, await terms, depth);
+    const best = fuse([...(near?.keys() ?? [])], matching).slice(0, limit);
+    const rows = await query<ItemRow & { item: number }>(
+      `${READ} WHERE item = ANY ($1::bigint[]) ORDER BY array_position($1, item)`,
+      best,
+    );
+    return rows.map((row) => {
+      const similarity = near?.get(row.item);
+      return { ...toItem(row), ...(similarity !== undefined && { similarity }) };
+    });
   });
+  return (await Promise.all([found, terms]))[0];
 }

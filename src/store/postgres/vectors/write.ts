@@ -1,9 +1,9 @@
 import { MOST_COLLECTIONS, type Quota } from "../../quota.js";
 import { toStored } from "../../stored-text.js";
 import { bytesOf, type Item, type Requests } from "../../vectors/requests.js";
-import type { Database } from "../database.js";
 import { digest } from "../digest.js";
 import { withinQuota } from "../quota.js";
+import type { Share } from "../share.js";
 import { indexedWords } from "./lexemes.js";
 import { indexVectors, toArray } from "./pgvector.js";
 import { facetsOf } from "./selection.js";
@@ -12,7 +12,7 @@ import { facetsOf } from "./selection.js";
 const SILENCE_SECONDS = 300;
 
 export async function upsert(
-  db: Database,
+  db: Share,
   quota: Quota,
   { collection: name, items }: Requests["upsert"],
 ): Promise<void> {
