@@ -5,7 +5,7 @@ import { clean } from "./display/text.js";
 /** A run's status gives the exit code of the same name. */
 export const EXIT = { done: 0, failed: 1, usage: 2, waiting: 3, limit: 4, cancelled: 130 } as const;
 
-const USAGE_ERRORS = ["config_invalid", "invalid_argument", "thread_not_found"];
+const USAGE_ERRORS = ["config_invalid", "invalid_argument", "thread_not_found", "not_pending"];
 
 let outputFailed = false;
 

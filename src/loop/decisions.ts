@@ -23,7 +23,8 @@ export function findPending(tree: Tree, { kind, id }: Decision): Pending {
   const problem = match
     ? `Thread ${tree.root.id} waits for more than one ${wanted}. Name one:`
     : `No ${wanted} ${id ? `${id} is waiting` : `waits in thread ${tree.root.id}`}.${all.length ? " These are:" : ""}`;
-  throw new TenonError("invalid_argument", problem + all.map(describe).join(""));
+  const code = match ? "invalid_argument" : "not_pending";
+  throw new TenonError(code, problem + all.map(describe).join(""));
 }
 
 /** The entries that record a decision. */

@@ -31,12 +31,12 @@ export function hostOptions(
     model,
     attended,
     among,
-  }: Pick<RuntimeOptions, "model" | "attended"> & { among?: Neighbours } = {},
+    home = resolve(process.env.TENON_HOME || join(homedir(), ".tenon")),
+  }: Pick<RuntimeOptions, "model" | "attended"> & { among?: Neighbours; home?: string } = {},
 ): Omit<HostOptions, FromRuntime> {
   const { settings, folder, file } = config;
   const { plugins, tools, workspace, persistence } = settings;
   const { profile, profiles } = settings.agent.protocols.policy;
-  const home = resolve(process.env.TENON_HOME || join(homedir(), ".tenon"));
   const named = [
     ...knowledgePlugins(config),
     ...builtIns(settings, folder),

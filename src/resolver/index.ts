@@ -31,7 +31,7 @@ const PLUGIN_NEWS = /^tenon\.plugin\.\w+$/;
 /** The one place where the parts are wired together. */
 export async function createRuntime(
   options: RuntimeOptions = {},
-  { observer, among }: { observer?: Observer; among?: Neighbours } = {},
+  { observer, ...place }: { observer?: Observer; among?: Neighbours; home?: string } = {},
 ): Promise<ServableRuntime> {
   checkOptions("createRuntime", options);
   const config = await readConfig(options.config);
@@ -63,7 +63,7 @@ export async function createRuntime(
   try {
     const given = options.plugins ?? [];
     host = await Host.start({
-      ...hostOptions(config, store, { ...options, among }),
+      ...hostOptions(config, store, { ...options, ...place }),
       given,
       watch: options.watch,
       secrets,

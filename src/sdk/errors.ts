@@ -19,6 +19,7 @@ export type ErrorCode =
   | "subagent_failed"
   | "thread_not_found"
   | "thread_busy"
+  | "not_pending"
   | "lease_lost"
   | "store_failed"
   | "file_not_found"

@@ -45,7 +45,9 @@ export async function startInFolder(
     // Never a model that happens to be on the author's computer.
     const model = rest.model ?? (Object(config.models).default ? undefined : scriptedModel([]));
     const options = { ...rest, model, config: join(folder, "tenon.json") };
-    const runtime = await createRuntime(options, { observer: observe?.(folder) });
+    // Nor the skills and plugins that the author keeps there.
+    const home = join(folder, ".tenon", "home");
+    const runtime = await createRuntime(options, { observer: observe?.(folder), home });
     return { ...runtime, folder, close: () => runtime.close().finally(remove) };
   } catch (error) {
     remove();

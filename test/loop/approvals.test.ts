@@ -23,7 +23,10 @@ test("an approval waits in the log, bound to the final arguments, across a resta
   expect(await runtime.resume(threadId).result).toMatchObject({ status: "waiting", pending });
   expect((await runtime.approve(pending[0].id).result).text).toBe("Done.");
   expect(["a", "b", "c"].filter((name) => existsSync(join(dir, name)))).toEqual(["b"]);
-  await expect(runtime.approve(pending[0].id).result).rejects.toThrow("No approval");
+  await expect(runtime.approve(pending[0].id).result).rejects.toMatchObject({
+    code: "not_pending",
+    message: expect.stringContaining("No approval"),
+  });
 });
 
 test.each([

@@ -102,6 +102,18 @@ test.each([{}, { models: { fast: "openai:small" } }])(
   },
 );
 
+test("a test runtime finds none of the author's own plugins", async () => {
+  vi.stubEnv("TENON_HOME", folder({ "plugins/mine.ts": "" }));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const real = await sdk.createRuntime({
+    config: join(folder({ "tenon.json": "{}" }), "tenon.json"),
+  });
+  const runtimes = [real, await testing.createTestRuntime()];
+  const found = runtimes.map((runtime) => runtime.plugins().some(({ name }) => name === "mine"));
+  await Promise.all(runtimes.map((runtime) => runtime.close()));
+  expect(found).toEqual([true, false]);
+});
+
 test("the kit names a misspelt option or reply", async () => {
   await expect(testing.loadPlugin("a.ts", { param: {} })).rejects.toThrow(
     /options of loadPlugin.*Did you mean "params"/,

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { TenonError } from "../../../sdk/errors.js";
-import { codeOf } from "../../../sdk/internal/describe-error.js";
 import { strict } from "../../../sdk/internal/strict.js";
 import type { Agent } from "../agent.js";
 import type { Principal } from "../principals.js";
@@ -89,13 +88,7 @@ async function reply(
   const thread = await agent.thread(principal, job.threadId);
   // An id names its own thread, which without this check could be another principal's.
   await assertPending(agent, job);
-  try {
-    return { threadId: job.threadId, after: await agent.goOn(principal, thread, job) };
-  } catch (error) {
-    // Another reply may have come first.
-    if (codeOf(error) === "invalid_argument") await assertPending(agent, job);
-    throw error;
-  }
+  return { threadId: job.threadId, after: await agent.goOn(principal, thread, job) };
 }
 
 async function assertPending({ runtime }: Agent, { threadId, id, ...job }: Reply): Promise<void> {
