@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { globSync } from "tinyglobby";
 import { defineConfig } from "vitest/config";
@@ -8,10 +9,22 @@ const inRoot = (path) => fileURLToPath(new URL(path, import.meta.url));
 // Tests run on dist/, which Node loads far quicker than Vitest loads src/. Only Vitest can replace
 // a module or spy on its exports, so the few tests that do so run on src/.
 const REPLACES_MODULES = /\bvi\.(mock|doMock|resetModules)\(|import \* as \w+ from "[./]+src\//;
-const files = globSync("test/**/*.test.ts", { cwd: inRoot(".") });
-const needsSource = (file) => REPLACES_MODULES.test(readFileSync(inRoot(file), "utf8"));
+// To start a process and warm it up takes longer than most files do, so files share one. Those that
+// change what outlasts them (timers, globals, the sandbox that PATH leads to) get their own.
+const CHANGES_PROCESS = /\bvi\.(useFakeTimers|spyOn|stubGlobal)\(|stubEnv\("PATH"|\.register\(\)/;
 
-const project = (folder, include) => ({
+function projectOf(file) {
+  const text = readFileSync(inRoot(file), "utf8");
+  if (REPLACES_MODULES.test(text)) return "src";
+  return CHANGES_PROCESS.test(text) ? "alone" : "shared";
+}
+
+const files = globSync("test/**/*.test.ts", { cwd: inRoot(".") });
+
+// No test leaves this machine, and each Node that starts would spend 50 ms reading these.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
+const project = (name, { folder, isolate }) => ({
   extends: true,
   resolve: {
     alias: [
@@ -20,23 +33,21 @@ const project = (folder, include) => ({
       { find: /^(\.\.\/)+src\//, replacement: inRoot(`${folder}/`) },
     ],
   },
-  test: { name: folder, include },
+  test: { name, isolate, include: files.filter((file) => projectOf(file) === name) },
 });
 
 export default defineConfig({
   test: {
     projects: [
-      project(
-        "dist",
-        files.filter((file) => !needsSource(file)),
-      ),
-      project("src", files.filter(needsSource)),
+      project("shared", { folder: "dist", isolate: false }),
+      project("alone", { folder: "dist", isolate: true }),
+      project("src", { folder: "src", isolate: true }),
     ],
     server: { deps: { external: [/\/dist\/.*\.js$/] } },
     setupFiles: ["test/support/isolate.ts"],
     reporters: ["default", "./test/support/skip-reporter.js"],
-    // Much of the time goes to waiting for child processes, so no core is kept free.
-    maxWorkers: "100%",
+    // One more than there are cores, since some tests only wait for a deadline or a restart.
+    maxWorkers: availableParallelism() + 1,
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },

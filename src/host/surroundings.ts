@@ -62,6 +62,7 @@ export function surround(
   const dataDir = options.dataDir(storage);
   const ownCode = found?.format ? readableBy(candidate, found, options) : candidate.ownCode;
   const own = ownCode && { read: ownCode, dataDir, memoryMb: options.plugins.memory_mb };
+  const isAdapter = own !== undefined && trust !== "built-in";
   const gate = { policy, holder, workspace, unloaded, current, isSecret, own };
   const system = createSystemServices(gate);
 
@@ -79,7 +80,7 @@ export function surround(
           throw new TenonError("permission_denied", verdict.reason);
         },
       },
-      ...options.storage(own ? adapterStorage(storage) : storage, trust),
+      ...options.storage(isAdapter ? adapterStorage(storage) : storage, trust),
       async emitProgress(message, amount) {
         const summary = String(message);
         const numbers = amount && { done: Number(amount.done), total: Number(amount.total) };

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll } from "vitest";
+import { afterAll, vi } from "vitest";
 
 const providerVariable = /^(OPENAI|ANTHROPIC|GOOGLE|GEMINI|OPENROUTER|OLLAMA|TENON)_/;
 for (const name of Object.keys(process.env)) {
@@ -19,6 +19,9 @@ await once(noOllama.listen(0, "127.0.0.1"), "listening");
 process.env.OLLAMA_HOST = `127.0.0.1:${noOllama.address().port}`;
 
 afterAll(() => {
+  // The next file may run in this process.
+  vi.unstubAllEnvs();
+  vi.useRealTimers();
   noOllama.close();
   rmSync(home, { recursive: true, force: true });
 });
