@@ -79,6 +79,8 @@ function permissionFlags(read: readonly string[], write: string, isSandboxed: bo
     knows("--permission") ? "--permission" : "--experimental-permission",
     ...readable.map((pattern) => `--allow-fs-read=${pattern}`),
     ...patterns([write]).map((pattern) => `--allow-fs-write=${pattern}`),
+    // The wire is a socket. It is the OS sandbox that keeps a plugin off the network.
+    ...(knows("--allow-net") ? ["--allow-net"] : []),
     // SQLite opens files without asking the flag.
     ...(!isSandboxed && knows("--experimental-sqlite") ? ["--no-experimental-sqlite"] : []),
   ];

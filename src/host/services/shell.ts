@@ -23,6 +23,8 @@ type Command = string | readonly string[];
 const OUTPUT_LIMIT = 1024 * 1024;
 /** `plugins.memory_mb` is for a heap alone, and a program may be a compiler or load large libraries. */
 const PROGRAM_SHARE = 4;
+/** It may be Node with a loader, such as tsx, which has a thread of its own. */
+const PROGRAM_THREADS = 2;
 
 export function createShell(gate: Gate): Shell {
   return {
@@ -89,7 +91,8 @@ async function prepareOwn(
   if (isTrusted(holder)) return launch;
   const own = { read, write: [dataDir] };
   const bounds = { ...(await policy.ownBounds(holder)), own };
-  return capMemory(await confine(launch, bounds, { sees: "toolchains" }), memoryMb * PROGRAM_SHARE);
+  const confined = await confine(launch, bounds, { sees: "toolchains" });
+  return capMemory(confined, memoryMb * PROGRAM_SHARE, PROGRAM_THREADS);
 }
 
 /** A copy, so that the words which run are the ones that the policy saw. */
