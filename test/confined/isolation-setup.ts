@@ -1,5 +1,8 @@
+import { once } from "node:events";
 import { mkdirSync, symlinkSync } from "node:fs";
+import { createServer } from "node:net";
 import { dirname, join } from "node:path";
+import { onTestFinished } from "vitest";
 
 export const SECRET = "outside-7f3a";
 
@@ -41,3 +44,11 @@ export function link(dir: string, path: string, target: string) {
   mkdirSync(dirname(join(dir, path)), { recursive: true });
   symlinkSync(target, join(dir, path));
 }
+
+export async function listening(server, ...address) {
+  await once(server.listen(...address), "listening");
+  onTestFinished(() => void server.close());
+  return server.address().port;
+}
+
+export const greeter = () => createServer((socket) => socket.on("error", () => {}).end(SECRET));
