@@ -24,8 +24,8 @@ const files = globSync("test/**/*.test.ts", { cwd: inRoot(".") });
 // No test leaves this machine, and each Node that starts would spend 50 ms reading these.
 delete process.env.NODE_EXTRA_CA_CERTS;
 
+// A project that extended the root would take its maxWorkers, and ignore the flag.
 const project = (name, { folder, isolate }) => ({
-  extends: true,
   resolve: {
     alias: [
       { find: /^tenon-agent$/, replacement: inRoot(`${folder}/index.js`) },
@@ -33,7 +33,15 @@ const project = (name, { folder, isolate }) => ({
       { find: /^(\.\.\/)+src\//, replacement: inRoot(`${folder}/`) },
     ],
   },
-  test: { name, isolate, include: files.filter((file) => projectOf(file) === name) },
+  test: {
+    name,
+    isolate,
+    include: files.filter((file) => projectOf(file) === name),
+    server: { deps: { external: [/\/dist\/.*\.js$/] } },
+    setupFiles: ["test/support/isolate.ts"],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
 });
 
 export default defineConfig({
@@ -43,12 +51,8 @@ export default defineConfig({
       project("alone", { folder: "dist", isolate: true }),
       project("src", { folder: "src", isolate: true }),
     ],
-    server: { deps: { external: [/\/dist\/.*\.js$/] } },
-    setupFiles: ["test/support/isolate.ts"],
     reporters: ["default", "./test/support/skip-reporter.js"],
     // One more than there are cores, since some tests only wait for a deadline or a restart.
     maxWorkers: availableParallelism() + 1,
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
   },
 });

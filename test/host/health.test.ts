@@ -4,7 +4,8 @@ import { agent, calling, gate, pluginOf, toolOf } from "../support/agent.js";
 import { agentFolder, jsonLines, tenon } from "../support/cli.js";
 import { listed } from "./plugin-files.js";
 
-const PATIENCE = { timeout: 20_000 };
+// A plugin that spins is killed only after plugins.load_timeout and a ping, which take 12 s.
+const PATIENCE = { timeout: 60_000 };
 
 const confined = (body) => ({
   "plugins/wild.ts": `
