@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readConfig } from "../src/config/index.js";
+import { readHookFile } from "../src/formats/hooks/parse.js";
 import { splitFrontMatter } from "../src/formats/markdown/front-matter.js";
 import { readMarkdown } from "../src/formats/markdown/text.js";
 import { agent, calling, pluginOf, toolOf } from "./support/agent.js";
@@ -38,6 +39,13 @@ test("Markdown and its front matter", () => {
   const headed = (size) => `---\na: ${"b".repeat(size - 3)}\n---\nBody`;
   expect(splitFrontMatter(headed(32_000)).body).toBe("Body");
   expect(() => splitFrontMatter(headed(32_001))).toThrow("over 32000 characters");
+});
+
+test("a hook file", () => {
+  const read = (text) => readHookFile(fileOf("h.json", text));
+  expect(read('{"hooks": {}}'.padEnd(MIB)).handlers).toEqual([]);
+  expect(() => read('{"hooks": {}}'.padEnd(MIB + 1))).toThrow("larger than 1 MB");
+  expect(() => read(nested(100_000))).toThrow("h.json: its values are nested too deeply");
 });
 
 test("a tool's result", async () => {

@@ -88,12 +88,17 @@ function child(schema: z.ZodObject, key: string, value: unknown): z.core.$ZodTyp
   return (!isDeliberate && didYouMean(key, known)) || catchall;
 }
 
+let places: { name: string; path: string }[] | undefined;
+
 /** The dotted path of the one key of the config that has this name, if just one has. */
 function placeOf(key: string): string | undefined {
-  const [place, other] = pathsIn(fileSchema).filter(
-    (path) => bare(path.at(-1) ?? "") === bare(key),
-  );
-  return other ? undefined : place?.join(".");
+  places ??= pathsIn(fileSchema).map((path) => ({
+    name: bare(path.at(-1) ?? ""),
+    path: path.join("."),
+  }));
+  const wanted = bare(key);
+  const [place, other] = places.filter(({ name }) => name === wanted);
+  return other ? undefined : place?.path;
 }
 
 function pathsIn(wrapped: z.core.$ZodType): string[][] {

@@ -72,6 +72,5 @@ async function parseFile(file: string): Promise<Parsed & { text: string }> {
 
 function reasonOf(error: unknown): string {
   if (error instanceof SyntaxFault) return error.message;
-  if (error instanceof RangeError) return "its values are nested too deeply.";
   return `cannot be read: ${messageOf(error)}`;
 }

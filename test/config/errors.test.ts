@@ -41,6 +41,12 @@ test.each([
   ["yaml", "plugins: { sandbox: required\u2060 }", "an invisible character (U+2060)"],
   ["toml", 'name\u00A0= "a"', "Line 1 has a no-break space"],
   ["json", '{ "models": { "default\u00AD": "a:b" } }', "an invisible character (U+00AD)"],
+  [
+    "json",
+    "{\n  \u201Cname\u201D: 1 }",
+    ":2  invalid JSON: invalid symbol. The line has curly quotes",
+  ],
+  ["toml", "name = \u201Ca\u201D", "The line has curly quotes"],
   ["json", "```json\n{}\n```", ":1  remove this Markdown fence."],
   ["yaml", "policy: { profile: ask }", 'Did you mean "agent.protocols.policy"?'],
   ["yaml", "mcpServers: {}", 'Did you mean "extensions.mcp_servers"?'],

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import type { z } from "zod";
 import { messageOf } from "../../sdk/internal/describe-error.js";
 import { isRecord, own } from "../../sdk/internal/json.js";
@@ -7,6 +7,7 @@ import { decode } from "../../sdk/internal/syntax/decode.js";
 import { parse } from "../../sdk/internal/syntax/json.js";
 import { type Parsed, type Path, SyntaxFault } from "../../sdk/internal/syntax/parsed.js";
 import { parsePasted } from "../../sdk/internal/syntax/pasted.js";
+import { MOST_BYTES } from "../markdown/text.js";
 import type { Product } from "../tool-names.js";
 import { conditionProblem } from "./condition.js";
 import { dialectOf } from "./dialect.js";
@@ -47,6 +48,7 @@ const READ_KEYS = ["$schema", "description", "hooks", "env", "disableAllHooks", 
 /** Throws, with the file, the line and the cause, unless it is a hook file. Runs nothing. */
 export function readHookFile(path: string): HookFile {
   try {
+    if (statSync(path).size > MOST_BYTES) throw new Error("it is larger than 1 MB. Shorten it.");
     const { value, lineOf } = parsePasted(parse, decode(readFileSync(path)));
     return parseHooks(value, lineOf);
   } catch (cause) {

@@ -1,16 +1,22 @@
 import { invisibleNear } from "./invisible.js";
 import { type Parsed, SyntaxFault } from "./parsed.js";
 
-/** Text pasted from a web page brings faults that a parser's own message does not explain. */
+/** Where a key or a value starts. */
+const CURLY_QUOTE = /(?:^|[:=,[{])\s*[\u2018\u201C\u201E]/;
+
+/** Names the faults that a parser's own message does not explain, most of them from pasted text. */
 export function parsePasted(parse: (text: string) => Parsed, text: string): Parsed {
   try {
     return parse(text);
   } catch (error) {
+    if (error instanceof RangeError) throw new SyntaxFault("its values are nested too deeply.");
     if (!(error instanceof SyntaxFault && error.line)) throw error;
     const { message, line } = error;
-    if (text.split("\n")[line - 1]?.startsWith("```"))
-      throw new SyntaxFault("remove this Markdown fence.", line);
-    const invisible = invisibleNear(text, line);
-    throw invisible ? new SyntaxFault(`${message} ${invisible}`, line) : error;
+    const written = text.split("\n")[line - 1] ?? "";
+    if (written.startsWith("```")) throw new SyntaxFault("remove this Markdown fence.", line);
+    const hint = CURLY_QUOTE.test(written)
+      ? "The line has curly quotes. Retype them as straight ones."
+      : invisibleNear(text, line);
+    throw hint ? new SyntaxFault(`${message} ${hint}`, line) : error;
   }
 }
