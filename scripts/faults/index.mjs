@@ -20,6 +20,8 @@ process.once("SIGINT", () => {
   options.trial = [];
 });
 
+if (!options.quick) console.error("Each trial prints a line when it ends. The kills take minutes.");
+
 async function tryStore(name) {
   const store = await STORES[name]();
   try {

@@ -130,6 +130,21 @@ describe("the file", () => {
     await expect(openSqliteStore(join(dir, path))).rejects.toBeInstanceOf(ConfigurationError);
   });
 
+  test("takes a thread again whose lease it could not release", async () => {
+    const path = join(folder(), "tenon.db");
+    const [store, rival] = [await open(path, { busySeconds: 0.05 }), await open(path)];
+    const lease = await store.lease("t");
+    const other = connect(path);
+    other.exec("BEGIN IMMEDIATE");
+    await lease.release();
+    other.exec("ROLLBACK");
+    other.close();
+    await expect(rival.lease("t")).rejects.toMatchObject({ code: "thread_busy" });
+    await (await store.lease("t")).release();
+    await rival.lease("t");
+    await expect(store.lease("t")).rejects.toMatchObject({ code: "thread_busy" });
+  });
+
   test("fails a write while another program locks it, and takes the next", async () => {
     const path = join(folder(), "tenon.db");
     const store = await open(path, { busySeconds: 0.05 });

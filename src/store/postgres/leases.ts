@@ -27,6 +27,8 @@ export class Leases {
   readonly #seconds: number;
   readonly #lifetime: number;
   readonly #held = new Map<string, Held>();
+  /** The holders of leases that were let go, though the server could not be told so. */
+  readonly #unreleased = new Map<string, string>();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(db: Database, seconds: number) {
@@ -66,7 +68,8 @@ export class Leases {
       const [now] = rows;
       if (now?.holder === holder) return this.#hold({ rootId, epoch: now.epoch, holder, lifetime });
       const other: Holder | undefined = now?.holder ? JSON.parse(now.holder) : undefined;
-      if (other && !isDead(other)) throw threadBusy(rootId, other, this.#seconds);
+      const wasLetGo = now?.holder === this.#unreleased.get(rootId);
+      if (other && !wasLetGo && !isDead(other)) throw threadBusy(rootId, other, this.#seconds);
       deadEpoch = now?.epoch ?? null;
     }
   }
@@ -78,6 +81,7 @@ export class Leases {
   #hold(claim: Claim): Lease {
     const held = { ...claim, lost: new AbortController() };
     this.#held.set(held.rootId, held);
+    this.#unreleased.delete(held.rootId);
     this.#timer ??= setInterval(() => this.#renew(), this.#lifetime / 3).unref();
     return {
       lost: held.lost.signal,
@@ -135,6 +139,8 @@ export class Leases {
     const query = this.#db.with({ retrySeconds, silenceSeconds: this.#seconds });
     const sql = `UPDATE tenon.leases SET holder = NULL, expires_at = 0
       WHERE root_id = $1 AND holder = $2`;
-    await query(sql, held.rootId, held.holder).catch(() => {});
+    await query(sql, held.rootId, held.holder).catch(() =>
+      this.#unreleased.set(held.rootId, held.holder),
+    );
   }
 }

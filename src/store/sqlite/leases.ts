@@ -11,6 +11,8 @@ export class Leases {
   readonly #db: Database;
   readonly #milliseconds: number;
   readonly #held = new Map<string, Lease>();
+  /** The epochs of leases that were let go, though the file could not be told so. */
+  readonly #unreleased = new Map<string, number>();
 
   constructor(db: Database, seconds: number) {
     this.#db = db;
@@ -21,8 +23,9 @@ export class Leases {
   livingHolder(rootId: string): Holder | undefined {
     // Our own lease counts even when a stalled event loop has let it expire.
     if (this.#held.has(rootId)) return thisProcess();
-    const sql = "SELECT holder FROM leases WHERE root_id = ? AND expires_at > ?";
-    const stored = this.#db.get<{ holder: string | null }>(sql, rootId, Date.now())?.holder;
+    const sql = "SELECT holder FROM leases WHERE root_id = ? AND expires_at > ? AND epoch IS NOT ?";
+    const letGo = this.#unreleased.get(rootId) ?? null;
+    const stored = this.#db.get<{ holder: string | null }>(sql, rootId, Date.now(), letGo)?.holder;
     const holder: Holder | undefined = stored ? JSON.parse(stored) : undefined;
     return holder && !isDead(holder) ? holder : undefined;
   }
@@ -42,6 +45,7 @@ export class Leases {
       );
       return next;
     });
+    this.#unreleased.delete(rootId);
     return this.#hold(rootId, epoch);
   }
 
@@ -76,7 +80,9 @@ export class Leases {
         if (!this.#append(rootId, epoch, entries)) throw lose();
       },
       release: async () => {
-        if (letGo()) this.#update("holder = NULL, expires_at = ?", 0, rootId, epoch);
+        if (!letGo()) return;
+        const changed = this.#update("holder = NULL, expires_at = ?", 0, rootId, epoch);
+        if (changed === undefined) this.#unreleased.set(rootId, epoch);
       },
     };
     this.#held.set(rootId, lease);
@@ -94,7 +100,7 @@ export class Leases {
     });
   }
 
-  /** A renewal or a release that fails costs nothing: at worst, the lease expires. */
+  /** If a renewal or a release fails, the lease at worst expires. */
   #update(change: string, expiresAt: number, rootId: string, epoch: number): number | undefined {
     const sql = `UPDATE leases SET ${change} WHERE ${STILL_MINE}`;
     try {
