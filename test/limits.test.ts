@@ -22,6 +22,12 @@ test.for([
   await expect(readConfig(fileOf("tenon.yaml", textOf(most + 1)))).rejects.toThrow(cause);
 });
 
+test("a config with faults without end", async () => {
+  const keys = Array.from({ length: 30_000 }, (_, n) => [`key${n}`, `\${UNSET_${n}}`]);
+  const file = fileOf("tenon.json", JSON.stringify(Object.fromEntries(keys)));
+  await expect(readConfig(file)).rejects.toThrow("There are 29950 more.");
+});
+
 test.for(["yaml", "json", "toml"])("a %s config that would overflow the stack", async (ending) => {
   const text = ending === "toml" ? `a = ${nested(20_000)}` : params(nested(20_000));
   await expect(readConfig(fileOf(`tenon.${ending}`, text))).rejects.toThrow(/nested/);

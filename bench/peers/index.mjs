@@ -26,6 +26,7 @@ function setUp() {
 const { names, parts, lengths, rounds, late, chart } = setUp();
 const longest = Math.max(...lengths);
 const tenons = names.filter(isTenon);
+const savers = names.filter((name) => name.startsWith("langchain-"));
 const verdicts = [];
 
 /** Each round starts one contender further on. Returns a reader of their samples. */
@@ -75,9 +76,9 @@ async function steps() {
     const what = `CPU a step at ${stepsText(length)}, to ${LABELS[best]}`;
     judge(what, 0.75, (name) => cpu(name, length) / cpu(best, length));
   }
-  if (names.includes("langchain-sqlite")) {
-    const what = `Wall time at ${stepsText(longest)}, to LangChain with its saver`;
-    judge(what, 0.1, (name) => median(seconds(name)) / median(seconds("langchain-sqlite")));
+  for (const saver of savers) {
+    const what = `Wall time at ${stepsText(longest)}, to ${LABELS[saver]}`;
+    judge(what, 0.1, (name) => median(seconds(name)) / median(seconds(saver)));
   }
   if (!chart) return;
   const panels = lengths.map((length) => ({
@@ -92,7 +93,7 @@ async function steps() {
 }
 
 async function store() {
-  const durable = names.filter((name) => isTenon(name) || name === "langchain-sqlite");
+  const durable = [...tenons, ...savers];
   const read = await inTurns("Store", durable, (name) => sampleStore(name, longest), 1);
   printTable(
     [`Store at ${stepsText(longest)}`, "MB", "Times the conversation"],
@@ -118,7 +119,7 @@ async function growth() {
 async function start() {
   const labels = { ...LABELS, tenon: "`tenon run`", "tenon-plugins": "The same, with plugins" };
   const own = names.includes("tenon") ? ["tenon", "tenon-plugins"] : [];
-  const all = [...own, ...names.filter((name) => !isTenon(name))];
+  const all = [...own, ...names.filter((name) => !isTenon(name) && !savers.includes(name))];
   const read = await inTurns("Start", all, sampleStart);
   printTable(
     ["Start to first request", "ms"],

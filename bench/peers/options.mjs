@@ -8,6 +8,7 @@ export const LABELS = {
   "openai-agents": "OpenAI Agents",
   langchain: "LangChain",
   "langchain-sqlite": "LangChain, SQLite saver",
+  "langchain-delta": "LangChain, saver of deltas",
   bare: "A bare loop",
 };
 const PARTS = ["steps", "store", "growth", "start"];

@@ -1,5 +1,5 @@
-// Runs the command once, on a small agent, and keeps what V8 has compiled by then. Code for the
-// whole script would take longer to load than most of it takes to compile.
+// Runs the command once, on a small agent, so that it keeps what V8 has compiled by then. Code for
+// the whole script would take longer to load than most of it takes to compile.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -9,7 +9,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
-const PERFORMER = fileURLToPath(new URL("performer.mjs", import.meta.url));
+const COMMAND = fileURLToPath(new URL("../../dist/cli/launch.js", import.meta.url));
 
 const PLUGIN = `
   import { definePlugin, defineTool } from "tenon-agent";
@@ -44,7 +44,7 @@ export async function rehearse() {
     writeFileSync(join(dir, "tenon.yaml"), configFor(model.address().port));
     // None of the builder's keys, plugins or Node options takes part.
     const options = { cwd: dir, env: { PATH: process.env.PATH, HOME: dir }, timeout: 120_000 };
-    await promisify(execFile)(process.execPath, [PERFORMER, "run", "Go."], options);
+    await promisify(execFile)(process.execPath, [COMMAND, "run", "Go."], options);
   } catch (error) {
     console.error(`The command will start more slowly, as its trial run failed: ${error.message}`);
   } finally {

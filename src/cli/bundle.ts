@@ -1,7 +1,8 @@
 // Runs what scripts/build-cli.mjs makes: Tenon's modules as one script, which V8 has compiled
 // ahead. Node 20 cannot keep compiled code for ES modules.
 // An `import` of node:fs would read all its exports, and so load its streams and promises too.
-const { existsSync, readFileSync } = process.getBuiltinModule("node:fs");
+const { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } =
+  process.getBuiltinModule("node:fs");
 const { createRequire } = process.getBuiltinModule("node:module");
 const { fileURLToPath } = process.getBuiltinModule("node:url");
 const { Script } = process.getBuiltinModule("node:vm");
@@ -19,8 +20,7 @@ type Start = typeof import("./start.js");
 type Compiled = InstanceType<typeof Script>;
 
 export const SCRIPT = fileURLToPath(new URL("bundled.js", import.meta.url));
-/** Any other Node compiles the script as it goes. */
-export const COMPILED = `${SCRIPT}.${process.version}-${process.platform}-${process.arch}.bin`;
+const COMPILED = `${SCRIPT}.${process.version}-${process.platform}-${process.arch}.bin`;
 
 export function compileBundle(): Compiled {
   const cachedData = existsSync(COMPILED) ? readFileSync(COMPILED) : undefined;
@@ -28,7 +28,28 @@ export function compileBundle(): Compiled {
   return new Script(readFileSync(SCRIPT, "latin1"), { filename: SCRIPT, cachedData });
 }
 
-export function runBundle(script = compileBundle()): Promise<Start> {
+/**
+ * Saves what V8 has compiled by the time this process ends well, unless that is there for this Node.
+ * It goes beside the script, since it must be as hard to change as the script is.
+ */
+export function keepCompiled(script: Compiled): void {
+  if (existsSync(COMPILED)) return;
+  const built = statSync(SCRIPT).mtimeMs;
+  const draft = `${COMPILED}.${process.pid}`;
+  process.on("exit", (code) => {
+    try {
+      // V8 would take the code for any later script of the same length.
+      if (code !== 0 || statSync(SCRIPT).mtimeMs !== built) return;
+      writeFileSync(draft, script.createCachedData(), { flush: true });
+      renameSync(draft, COMPILED);
+    } catch {
+      // An install may be read-only. The command then compiles as it goes.
+      if (existsSync(draft)) rmSync(draft);
+    }
+  });
+}
+
+export function runBundle(script: Compiled): Promise<Start> {
   const link: (linker: Linker) => Promise<Start> = script.runInThisContext();
   return link(createLinker());
 }

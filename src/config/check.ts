@@ -4,6 +4,7 @@ import { SELDOM } from "../sdk/internal/strict.js";
 import { bare, didYouMean, suggest } from "../sdk/internal/suggest.js";
 import { knowledge } from "./knowledge.js";
 import type { Path, Problem } from "./paths.js";
+import { MAX_SHOWN } from "./report.js";
 import { fileSchema } from "./schema.js";
 
 const KINDS: Record<string, string> = {
@@ -45,7 +46,9 @@ function fit(wrapped: z.core.$ZodType, value: unknown, path: Path, problems: Pro
     if (!isRecord(value)) return value;
     const entries = Object.entries(value).map(([key, inner]) => {
       const at = [...path, key];
-      const wanted = schema instanceof z.ZodRecord ? schema.valueType : child(schema, key, inner);
+      const isShown = problems.length < MAX_SHOWN;
+      const wanted =
+        schema instanceof z.ZodRecord ? schema.valueType : child(schema, key, inner, isShown);
       if (typeof wanted !== "string") return [key, fit(wanted, inner, at, problems)];
       problems.push({ path: at, message: `unknown key.${wanted}` });
       return [key, undefined];
@@ -69,8 +72,13 @@ export function unwrap(schema: z.core.$ZodType): z.core.$ZodType {
   return isWrapper ? unwrap(schema.unwrap()) : schema;
 }
 
-/** The schema of a key, or else advice on what to write in its place. */
-function child(schema: z.ZodObject, key: string, value: unknown): z.core.$ZodType | string {
+/** The schema of a key, or else advice on what to write in its place, which is slow to find. */
+function child(
+  schema: z.ZodObject,
+  key: string,
+  value: unknown,
+  wantsAdvice: boolean,
+): z.core.$ZodType | string {
   if (Object.hasOwn(schema.shape, key)) return schema.shape[key];
   if (key.startsWith("plugins.") && schema !== fileSchema) return " Remove its indentation.";
   if (schema === fileSchema && Object.hasOwn(knowledge.shape, key))
@@ -80,6 +88,7 @@ function child(schema: z.ZodObject, key: string, value: unknown): z.core.$ZodTyp
   if (key === "args" && known.includes("command"))
     return " Put them in command, as in [node, server.js].";
   if (!catchall || catchall instanceof z.ZodNever) {
+    if (!wantsAdvice) return "";
     const place = placeOf(key);
     return didYouMean(key, known) || (place ? ` Did you mean "${place}"?` : suggest(key, known));
   }

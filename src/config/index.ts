@@ -46,8 +46,11 @@ export async function readConfig(
   const fail = (faults: Problem[]): ConfigurationError => report(source, moves, faults);
 
   // A value whose variable is unset is wrong for that reason alone.
-  const causes = unset.filter(({ path }) => !canWait(path) || problems.some(isAt(path)));
-  const others = problems.filter(({ path }) => !causes.some(isAt(path)));
+  const placeOf = ({ path }: Problem): string => JSON.stringify(asMoved(path, moves));
+  const faulty = new Set(problems.map(placeOf));
+  const causes = unset.filter((it) => !canWait(it.path) || faulty.has(placeOf(it)));
+  const explained = new Set(causes.map(placeOf));
+  const others = problems.filter((it) => !explained.has(placeOf(it)));
   if (!checked || causes.length || others.length) throw fail([...causes, ...others]);
 
   const settings = {
@@ -73,11 +76,6 @@ export async function readConfig(
       return !isEmpty && unsetUnder(path).length === 0;
     },
   };
-
-  function isAt(path: Path): (problem: Problem) => boolean {
-    const wanted = JSON.stringify(asMoved(path, moves));
-    return (problem) => JSON.stringify(asMoved(problem.path, moves)) === wanted;
-  }
 }
 
 /** The file has no `tools.groups`: its groups stand right under `tools`. */

@@ -3,7 +3,7 @@ import { invisibleNear } from "../sdk/internal/syntax/invisible.js";
 import { asWritten, type Move, type Problem, showPath } from "./paths.js";
 import type { Source } from "./source.js";
 
-const MAX_SHOWN = 50;
+export const MAX_SHOWN = 50;
 
 /** One error for all the problems, a line each, in the order and the spelling of the file. */
 export function report(

@@ -1,10 +1,11 @@
 import { execFile, execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { agentFolder } from "../support/cli.js";
+import { folder } from "../support/folder.js";
 
 const dist = new URL("../../dist/", import.meta.url).href;
 
@@ -48,10 +49,34 @@ test("the bundled command shares the SDK and zod with a plugin, and loads no oth
   expect(loaded.filter((url) => url.includes("/zod/"))).toEqual([]);
 });
 
-test("V8 accepts the code that the build compiled", () => {
+/** Whether V8 takes the compiled code that lies beside the script in this build. */
+function isAccepted(build) {
   const code = `
-    const { compileBundle } = await import(${JSON.stringify(`${dist}cli/bundle.js`)});
+    const { compileBundle } = await import(${JSON.stringify(join(build, "cli/bundle.js"))});
     process.stdout.write(String(compileBundle().cachedDataRejected));`;
   const args = ["--input-type=module", "--eval", code];
-  expect(execFileSync(process.execPath, args, { encoding: "utf8" })).toBe("false");
+  return execFileSync(process.execPath, args, { encoding: "utf8" }) === "false";
+}
+
+test("V8 accepts the code that the build compiled", () => {
+  expect(isAccepted(fileURLToPath(dist))).toBe(true);
+});
+
+test("under another Node, the first run that ends well keeps its compiled code", async () => {
+  const [root, install] = [join(fileURLToPath(dist), ".."), folder()];
+  for (const name of ["launch.js", "bundle.js", "bundled.js"])
+    cpSync(join(root, "dist/cli", name), join(install, "dist/cli", name));
+  for (const name of ["package.json", "node_modules"])
+    symlinkSync(join(root, name), join(install, name));
+  const { dir } = await agentFolder(["Done."]);
+  const run = (prompt) =>
+    promisify(execFile)(process.execPath, [join(install, "dist/cli/launch.js"), "run", prompt], {
+      cwd: dir,
+    });
+
+  await expect(run("")).rejects.toMatchObject({ code: 2 });
+  expect(isAccepted(join(install, "dist"))).toBe(false);
+  await run("Go.");
+  expect(isAccepted(join(install, "dist"))).toBe(true);
+  expect(readdirSync(join(install, "dist/cli"))).toHaveLength(4);
 });

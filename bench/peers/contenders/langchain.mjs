@@ -4,12 +4,13 @@ import { createAgent, tool } from "langchain";
 import { z } from "zod";
 import { readPage, SYSTEM, TOOL } from "../task.mjs";
 
-export function start({ url, checkpointer }) {
+export function start({ url, checkpointer, stateSchema }) {
   const agent = createAgent({
     model: new ChatOpenAI({ model: "bench", apiKey: "none", configuration: { baseURL: url } }),
     systemPrompt: SYSTEM,
     tools: [tool(readPage, { ...TOOL, schema: z.object({ page: z.number() }) })],
     checkpointer,
+    stateSchema,
   });
   return {
     async run(prompt) {
