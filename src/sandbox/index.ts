@@ -1,4 +1,4 @@
-export { capMemory } from "./cap-memory.js";
+export { CODE_RANGE_MB, capMemory } from "./cap-memory.js";
 export { capture } from "./capture.js";
 export { argvOf, lineOf } from "./command-line.js";
 export { canSandbox, confine, describeSandbox, type SandboxDescription } from "./confine.js";

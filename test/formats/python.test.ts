@@ -206,7 +206,7 @@ def use(path: str = "", text: str = "", port: int = 0, mb: int = 0) -> str:
     ["use", { path: "tenon.json" }, "PermissionError"],
     ["use", { path: "code/lib/io.py", text: "x" }, "Read-only"],
     ["use", { port: await echo() }, "ConnectionRefusedError"],
-    ["use", { mb: 1100 }, "MemoryError"],
+    ["use", { mb: 2100 }, "MemoryError"],
     ["two_use", { path: "notes.txt" }, "FileNotFoundError"],
   ]) {
     expect((await call(name, args)).output).toContain(error);

@@ -1,6 +1,6 @@
 import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { canSandbox, capMemory, confine, type Launch } from "../../sandbox/index.js";
+import { CODE_RANGE_MB, canSandbox, capMemory, confine, type Launch } from "../../sandbox/index.js";
 import { HOST, packagePlaces } from "../import/resolve-package.js";
 
 export interface Cell {
@@ -55,8 +55,9 @@ export async function launchOf(
   const seen = { read, write: [data], hidden: [], readOnly: [], network: false };
   const inner = isSandboxed ? await confine(launch, seen, { sees: "node" }) : launch;
   const argv = ["/bin/sh", "-c", WITH_LIMITS, "tenon", ...inner.argv];
+  const reserved = Number.parseInt(process.versions.node, 10) > 22 ? CODE_RANGE_MB : 0;
   // Heap flags do not count buffers.
-  return capMemory({ ...inner, argv }, memoryMb + NODE_OVERHEAD_MB);
+  return capMemory({ ...inner, argv }, memoryMb + NODE_OVERHEAD_MB + reserved);
 }
 
 function grantedVariables(grants: readonly string[]): Record<string, string> {

@@ -3,6 +3,7 @@ import { isTrusted } from "../../policy/holder.js";
 import { absolutePath, isWithin, realPath } from "../../policy/index.js";
 import {
   argvOf,
+  CODE_RANGE_MB,
   canSandbox,
   capMemory,
   capture,
@@ -23,7 +24,7 @@ type Command = string | readonly string[];
 const OUTPUT_LIMIT = 1024 * 1024;
 /** `plugins.memory_mb` is for a heap alone, and a program may be a compiler or load large libraries. */
 const PROGRAM_SHARE = 4;
-/** It may be Node with a loader, such as tsx, which has a thread of its own. */
+/** It may be any Node with a loader, such as tsx, which has a thread of its own. */
 const PROGRAM_THREADS = 2;
 
 export function createShell(gate: Gate): Shell {
@@ -92,7 +93,7 @@ async function prepareOwn(
   const own = { read, write: [dataDir] };
   const bounds = { ...(await policy.ownBounds(holder)), own };
   const confined = await confine(launch, bounds, { sees: "toolchains" });
-  return capMemory(confined, memoryMb * PROGRAM_SHARE, PROGRAM_THREADS);
+  return capMemory(confined, memoryMb * PROGRAM_SHARE + PROGRAM_THREADS * CODE_RANGE_MB);
 }
 
 /** A copy, so that the words which run are the ones that the policy saw. */

@@ -213,7 +213,7 @@ test("a package may announce a hook file", async () => {
 });
 
 test.each([
-  ["standard", `${(4 * 64 + (Number.parseInt(process.versions.node, 10) > 22 ? 1024 : 0)) * 1024}`],
+  ["standard", `${(4 * 64 + 1024) * 1024}`],
   ["trusted", "unlimited"],
 ])("a %s file's commands can raise their memory to %s", async (level, kilobytes) => {
   const hooks = { Stop: on("", command("ulimit -d unlimited; ulimit -d > limit")) };
