@@ -157,7 +157,7 @@ const plugins = z.strictObject({
     .min(64)
     .default(256)
     .describe(
-      "Each confined plugin's heap, in MB. A confined program may take four times as much.",
+      "Each confined plugin's heap, in MB. A confined program may take four times as much, and 1 GB more.",
     ),
   sandbox: z
     .enum(["preferred", "required"])
