@@ -21,9 +21,6 @@ function projectOf(file) {
 
 const files = globSync("test/**/*.test.ts", { cwd: inRoot(".") });
 
-// No test leaves this machine, and each Node that starts would spend 50 ms reading these.
-delete process.env.NODE_EXTRA_CA_CERTS;
-
 // A project that extended the root would take its maxWorkers, and ignore the flag.
 const project = (name, { folder, isolate }) => ({
   resolve: {

@@ -11,6 +11,9 @@ for (const name of Object.keys(process.env)) {
   if (providerVariable.test(name)) delete process.env[name];
 }
 
+// This process has read them, and downloads the real models. Each child would spend 50 ms on them.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 const home = mkdtempSync(join(tmpdir(), "tenon-home-"));
 process.env.TENON_HOME = home;
 
