@@ -12,14 +12,17 @@ export function tendHeap(isIdle: () => boolean): void {
   setFlagsFromString("--heap-growing-percent=50");
   setFlagsFromString("--expose-gc");
   const collect: () => void = runInNewContext("gc");
-  let alive = process.memoryUsage().heapUsed;
+  // Not what is in use: V8 keeps the pages that its own collections empty.
+  const held = (): number => process.memoryUsage().heapTotal;
+  let least = held();
   setInterval(() => {
-    if (!isIdle() || process.memoryUsage().heapUsed < alive + WORTH_BYTES) return;
+    least = Math.min(least, held());
+    if (!isIdle() || held() < least + WORTH_BYTES) return;
     // The second frees what the first has only let finalisers go of.
     collect();
     setImmediate(() => {
       collect();
-      alive = process.memoryUsage().heapUsed;
+      least = held();
     });
   }, CHECK_MILLISECONDS).unref();
 }
