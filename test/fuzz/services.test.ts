@@ -1,15 +1,19 @@
 // What models' servers, archives and repositories send.
+import { join } from "node:path";
 import { AISDKError } from "@ai-sdk/provider";
 import fc from "fast-check";
 import { expect } from "vitest";
 import { sectionsOf, titleOf } from "../../src/builtin/knowledge/sections.js";
 import { read as matlab } from "../../src/builtin/knowledge/sources/docstrings/matlab.js";
 import { read as python } from "../../src/builtin/knowledge/sources/docstrings/python.js";
+import { read as readTypeScript } from "../../src/builtin/knowledge/sources/docstrings/typescript.js";
 import { openArchive } from "../../src/builtin/knowledge/sources/mailman/archive.js";
 import { threadsOf } from "../../src/builtin/knowledge/sources/mailman/threads.js";
 import { ReplyReader } from "../../src/builtin/providers/chat/reply.js";
+import { listTensors } from "../../src/builtin/providers/local/convert/safetensors.js";
 import { ServiceError } from "../../src/builtin/sources/client.js";
-import { damaged, fuzz, misshapen, unlessRefused } from "./support.js";
+import { ConfigurationError } from "../../src/sdk/index.js";
+import { damaged, fuzz, misshapen, scratch, unlessRefused } from "./support.js";
 
 const chunk = (delta, finish_reason = null) => ({ choices: [{ delta, finish_reason }] });
 const piece = (index, id, name, text) => ({ index, id, function: { name, arguments: text } });
@@ -45,14 +49,30 @@ fuzz(
   },
 );
 
-for (const [name, read, sample] of [
+/** Babel parses it, and a file that Babel refuses has nothing to find. */
+function typescript(text, path) {
+  try {
+    return readTypeScript(text, path);
+  } catch (error) {
+    expect(error.code).toMatch(/^BABEL_PARSER_/);
+    return [];
+  }
+}
+
+for (const [name, read, sample, lineEnd = "\n"] of [
   ["MATLAB", matlab, "% A\nfunction [a, ...\n b] = c(d) % e\n%{\nF\n%}\nx = 1;\n% G\nfunction h\n"],
   ["Python", python, '"""A"""\n@doc(b)\nclass C:\n  def d(e, # f\n  ):\n    r"G" "h"\n    yield\n'],
+  [
+    "TypeScript",
+    typescript,
+    "/** A */\nexport class B {\n/** C */\nd(e: F) {}\n}\n/** G */\nconst h = 1;",
+    /\r\n?|\n/,
+  ],
 ]) {
   fuzz(`what is found in ${name} stands on the file's lines, in order`, damaged(sample), (text) => {
     const lines = read(text, "a").map(({ line }) => line);
     expect(lines).toEqual(lines.toSorted((a, b) => a - b));
-    for (const line of lines) expect(text.split("\n")[line - 1]).toBeDefined();
+    for (const line of lines) expect(text.split(lineEnd)[line - 1]).toBeDefined();
   });
 }
 
@@ -92,4 +112,24 @@ fuzz("an archive's pages are refused, or give mail from within it", site, async 
       await archive.text(message).catch(refusal);
     }
   }
+});
+
+const write = scratch();
+const weights = Buffer.from(new Float32Array(6).fill(7).buffer);
+const header = misshapen({
+  __metadata__: { format: "pt" },
+  a: { dtype: "F32", shape: [2, 2], data_offsets: [0, 16] },
+  b: { dtype: "F32", shape: [2], data_offsets: [16, 24] },
+});
+
+fuzz("a safetensors file is refused, or gives only its weights", header, async (tensors) => {
+  const json = Buffer.from(JSON.stringify(tensors));
+  const size = Buffer.from(BigUint64Array.of(BigInt(json.length)).buffer);
+  const path = join(write("model", Buffer.concat([size, json, weights])), "model");
+  const listed = await listTensors(path).catch((error) => {
+    expect(error).toBeInstanceOf(ConfigurationError);
+    return [];
+  });
+  for (const { length, read } of listed)
+    expect([...(await read(0, length))]).toEqual(Array(length).fill(7));
 });

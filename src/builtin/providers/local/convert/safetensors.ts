@@ -9,7 +9,7 @@ const LARGEST_HEADER = 100_000_000;
 const entrySchema = z.object({
   dtype: z.enum(["BF16", "F16", "F32"]),
   shape: z.array(z.int().positive()).min(1).max(2),
-  data_offsets: z.tuple([z.int(), z.int()]),
+  data_offsets: z.tuple([z.int().nonnegative(), z.int()]),
 });
 
 export interface StoredTensor {
@@ -33,6 +33,8 @@ export async function listTensors(path: string, unused?: RegExp): Promise<Stored
         const offset = 8 + headerSize + data_offsets[0];
         const length = shape.reduce((product, side) => product * side);
         const width = WIDTH[dtype];
+        if (data_offsets[1] - data_offsets[0] !== length * width)
+          throw new Error(`The offsets of ${name} do not fit its shape.`);
         if (offset + length * width > size) throw new Error("The file is cut short.");
         const read: StoredTensor["read"] = async (start, count) =>
           decode(dtype, await readBytes(path, offset + start * width, count * width));
