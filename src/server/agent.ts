@@ -47,7 +47,7 @@ export class Agent {
   ): Promise<ThreadInfo[]> {
     const { threads } = this.store;
     const own = await threads.list({ ...filter, tag: this.ownerTag(principal) });
-    if (!principal.operator) return own;
+    if (principal.role !== "operator") return own;
     const local = await threads.list({
       ...filter,
       agent: this.settings.name,
@@ -62,7 +62,7 @@ export class Agent {
   async thread(principal: Principal, id: string): Promise<ThreadInfo> {
     const thread = await this.store.threads.get(id);
     if (thread?.tags.includes(this.ownerTag(principal))) return thread;
-    if (thread && principal.operator && this.isLocal(thread)) return thread;
+    if (thread && principal.role === "operator" && this.isLocal(thread)) return thread;
     throw new TenonError("thread_not_found", `You have no thread "${id}" with ${this.name}.`);
   }
 

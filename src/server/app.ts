@@ -59,7 +59,7 @@ export function createApp(server: RouteContext, options: AppOptions): Hono<Env> 
       async (context, next) => {
         context.set("route", route.id);
         if (route.access === "public") return next();
-        const principal = isVisit ? (findVisitor(context) ?? noSecret()) : findUser(context);
+        const principal = isVisit ? (findVisitor(context) ?? noSecret()) : await findUser(context);
         if (principal instanceof Response) return principal;
         context.set("principal", principal);
         return refuse(route, principal, rate, server) ?? next();
@@ -82,7 +82,7 @@ export function createApp(server: RouteContext, options: AppOptions): Hono<Env> 
     logger.error(`${context.req.method} ${context.req.path} failed: ${messageOf(error)}`);
     logger.debug(inspect(error));
     // The message may name the server's files and variables.
-    const mayKnow = context.var.principal?.operator;
+    const mayKnow = context.var.principal?.role === "operator";
     const message = mayKnow ? messageOf(error) : "The server failed. Its log says why.";
     return errorResponse(status, isVisit ? "internal" : code, message);
   });
@@ -108,7 +108,7 @@ function refuse(
     const message = `You have ${rate.most} streams open. Close some, or raise --rate.`;
     return refusal("rate_limited", message, { "retry-after": "1" });
   }
-  if (route.access === "operator" && !principal.operator)
+  if (route.access === "operator" && principal.role !== "operator")
     return refusal("forbidden", "Only the operator may do this. Use TENON_TOKEN.");
   return undefined;
 }

@@ -159,6 +159,6 @@ test.each<[object, string, string | Uint8Array, string]>([
 test("a new section of the config has been judged in runtime/consent/", () => {
   const covered =
     "workspace providers agent tools subagents skills persistence plugins extensions knowledge widget cors_origins";
-  const harmless = "$schema name description system_prompt models agents_md prices budget";
+  const harmless = "$schema name description system_prompt models agents_md prices budget server";
   expect(Object.keys(fileSchema.shape).sort()).toEqual(`${covered} ${harmless}`.split(" ").sort());
 });

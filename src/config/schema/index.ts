@@ -4,6 +4,7 @@ import { address, seconds, word, words } from "./fields.js";
 import { knowledge } from "./knowledge.js";
 import { mcpServers } from "./mcp-servers.js";
 import { checkProfiles } from "./profiles.js";
+import { server } from "./server.js";
 import { corsOrigins, widget } from "./widget.js";
 
 // Every value is known to be JSON before the schema sees it.
@@ -271,6 +272,7 @@ export const fileSchema = z.strictObject({
   plugins: plugins.prefault({}).describe("Which plugins run, and what they may do."),
   extensions: extensions.prefault({}).describe("Tools from other programs."),
   knowledge: knowledge.prefault({}).describe("Sources that the agent can search."),
+  server: server.prefault({}).describe("Who may use the agent over HTTP."),
   widget: widget.optional().describe("Lets anyone talk to the agent on a website, with no token."),
   cors_origins: corsOrigins.prefault([]).describe("The sites that may show the widget."),
   prices,

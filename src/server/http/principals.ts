@@ -2,12 +2,16 @@ import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypt
 import { ConfigurationError } from "../../base/errors.js";
 import { VISITOR_ADDRESS } from "../../loop/caller.js";
 
+export const ROLES = ["user", "approver", "operator"] as const;
+
+/** An operator may also see and reload plugins, and read the metrics. */
+export type Role = (typeof ROLES)[number];
+
 /** Who a request is from. */
 export interface Principal {
   /** Owns threads, and reaches plugins as `call.metadata.user`. */
   user: string;
-  /** May see and reload plugins, and read the metrics. */
-  operator: boolean;
+  role: Role;
   /** Where a widget's visitor is. */
   address?: string;
 }
@@ -26,7 +30,7 @@ export function hashedAddress({ address }: Principal): Record<string, string> | 
   return { [VISITOR_ADDRESS]: hash.slice(0, 16) };
 }
 
-export type Authenticate = (request: Request) => Principal | undefined;
+export type Authenticate = (request: Request) => Promise<Principal | undefined>;
 
 const OPERATOR = "operator";
 
@@ -48,7 +52,7 @@ export function findToken(env = process.env): { token: string; made: boolean } {
 
 /** `token` is the operator's. `others` is `TENON_TOKENS`: `name:token`, parted by commas. */
 export function tokenPrincipals(token: string, others = ""): Authenticate {
-  const principals = new Map<string, Principal>([[token, { user: OPERATOR, operator: true }]]);
+  const principals = new Map<string, Principal>([[token, { user: OPERATOR, role: "operator" }]]);
   const pairs = others.split(/[\s,]+/).filter(Boolean);
   for (const [index, pair] of pairs.entries()) {
     // An entry is named by its place, since any part of it may be a token.
@@ -58,10 +62,10 @@ export function tokenPrincipals(token: string, others = ""): Authenticate {
     if (!user || !own) throw fail("must be name:token, as in support:3f9c0d2e,sales:71be44a0.");
     if (user === OPERATOR) throw fail(`is named "${OPERATOR}", as TENON_TOKEN is. Rename it.`);
     if (principals.has(own)) throw fail("has a token that is in use. Give each its own.");
-    principals.set(own, { user, operator: false });
+    principals.set(own, { user, role: "user" });
   }
   const known = [...principals].map(([own, principal]) => ({ expected: digest(own), principal }));
-  return (request) => {
+  return async (request) => {
     const given = digest(bearerOf(request) ?? "");
     return known.find(({ expected }) => timingSafeEqual(given, expected))?.principal;
   };

@@ -12,16 +12,16 @@ const MOST_KNOWN = 10_000;
 export function signIn(
   authenticate: Authenticate,
   trustedProxies?: readonly string[],
-): (context: Context) => Principal | Response {
+): (context: Context) => Promise<Principal | Response> {
   const proxies = new Proxies(trustedProxies);
   const wrong = new RateLimit(MOST_WRONG);
   /** Who has been let in from where. A client with a stale token must not lock its neighbours out. */
   const known = new Set<string>();
-  return (context) => {
+  return async (context) => {
     const request = context.req.raw;
     const peer = getConnInfo(context).remote.address ?? "";
     const address = proxies.clientOf(peer, context.req.header("x-forwarded-for"));
-    const principal = authenticate(request);
+    const principal = await authenticate(request);
     const pair = `${address} ${principal?.user}`;
     if (principal && known.has(pair)) return principal;
 

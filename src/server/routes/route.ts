@@ -36,7 +36,7 @@ export interface Route<
   Reply extends z.ZodType = z.ZodType,
 > {
   id: string;
-  method: "get" | "post";
+  method: "get" | "post" | "delete";
   /** With parameters in braces. */
   path: Path;
   summary: string;

@@ -51,7 +51,7 @@ export const serverRoutes = [
         ...[...agents.failed].map(([name, error]) => ({
           name,
           status: "failed" as const,
-          ...(principal.operator && { error }),
+          ...(principal.role === "operator" && { error }),
         })),
       ],
     }),

@@ -82,7 +82,7 @@ export async function serveHttp(
 
   const findUser = signIn(tokenPrincipals(token), trustedProxies);
   const requireToken: MiddlewareHandler = async (context, next) => {
-    const found = findUser(context);
+    const found = await findUser(context);
     return found instanceof Response ? found : next();
   };
   const app = new Hono();

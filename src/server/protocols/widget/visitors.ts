@@ -40,7 +40,7 @@ export function visitorFinder(
     }
     // No token's name has a colon.
     const user = `visitor:${createHash("sha256").update(secret).digest("hex").slice(0, 32)}`;
-    return { user, operator: false, address: proxies.clientOf(peer, forwardedFor) };
+    return { user, role: "user", address: proxies.clientOf(peer, forwardedFor) };
   };
 }
 
