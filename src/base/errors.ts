@@ -16,6 +16,7 @@ function row(exit: number, status: number, about: string): ErrorInfo {
 const THROWN = {
   config_invalid: row(2, 500, "The config, or something that it names, is wrong."),
   invalid_argument: row(2, 400, "An argument, a flag or a request's body is not valid."),
+  too_large: row(2, 413, "The request, the message or its files are too large."),
   plugin_failed: row(1, 500, "A plugin did not load, crashed, or could not be added or removed."),
   plugin_refused: row(
     1,
@@ -59,7 +60,6 @@ const REFUSED = {
   forbidden_host: row(1, 403, "The server does not answer to the name in the `Host` header."),
   forbidden_origin: row(1, 403, "Pages from that origin may not call the server."),
   not_found: row(1, 404, "The server has no such route."),
-  too_large: row(1, 413, "The request or the message is too large."),
   rate_limited: row(1, 429, "There were too many requests in too short a time."),
   budget_spent: row(1, 429, "The agent behind the widget has spent its budget."),
 };

@@ -5,6 +5,7 @@ import { textOf, toolCallsOf } from "../sdk/messages.js";
 import { outputText } from "../sdk/tool.js";
 import * as field from "./event-fields.js";
 import { flag, internal, listOf, number, oneOf, optional, text } from "./event-fields.js";
+import { textOrFiles } from "./files.js";
 import { describeOmissions, omissionList } from "./omissions.js";
 
 /**
@@ -86,7 +87,7 @@ export const EVENTS = {
   ),
   "tenon.message.user": stored(
     { message: field.userMessage },
-    ({ message }) => OPENING_LABELS["tenon.message.user"] + oneLine(textOf(message)),
+    ({ message }) => OPENING_LABELS["tenon.message.user"] + oneLine(textOrFiles(message)),
   ),
   /** With a `cause`, the answer was sent back: by a hook, as empty or unfit, or for a faulty call. */
   "tenon.message.context": stored(

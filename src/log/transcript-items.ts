@@ -4,11 +4,14 @@
 import type { Pending, RunStatus } from "../sdk/outcome.js";
 import type { ToolResult } from "../sdk/tool.js";
 import type { Args } from "./event-fields.js";
+import type { FileSummary } from "./files.js";
 
 interface UserItem {
   kind: "user";
   id: string;
   text: string;
+  /** Absent if it has none. */
+  files?: FileSummary[];
 }
 
 /** Each response of the model is one, even if it only makes calls or was sent back. */

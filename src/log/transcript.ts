@@ -4,6 +4,7 @@ import { isRecord } from "../base/json.js";
 import { textOf } from "../sdk/messages.js";
 import type { Pending } from "../sdk/outcome.js";
 import type { Args } from "./event-fields.js";
+import { filesOf } from "./files.js";
 import type { Goal, ShownEvent } from "./shown-event.js";
 import type {
   ApprovalItem,
@@ -129,17 +130,20 @@ class ThreadFold implements TranscriptThread {
       case "tenon.run.interrupted":
         this.status = "interrupted";
         return [{ type: "interrupted" }];
-      case "tenon.message.user":
+      case "tenon.message.user": {
         this.draft = undefined;
         this.lastWords = undefined;
         if (!data.message || data.message.id === "") return undefined;
+        const files = filesOf(data.message);
         return [
           this.#add({
             kind: "user",
             id: data.message.id ?? `${event.seq}`,
             text: textOf(data.message),
+            ...(files.length > 0 && { files }),
           }),
         ];
+      }
       case "tenon.model.started":
         return data.purpose === "agent" ? this.#request() : [];
       case "tenon.model.retry":

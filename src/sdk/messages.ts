@@ -19,6 +19,34 @@ export type MessageInput = Loose<UserMessage> | Loose<AssistantMessage> | Loose<
 
 export type ResponseInput = string | Loose<AssistantMessage>;
 
+export type PromptPart =
+  | { type: "text"; text: string }
+  | {
+      type: "file";
+      /** Bytes, base64 or a `data:` URL, of a PNG, JPEG, GIF or WebP image or of a PDF. */
+      data: Uint8Array | ArrayBuffer | string;
+      /** It must fit the bytes. Without it, they tell the type. */
+      mediaType?: string;
+      filename?: string;
+    };
+
+/** What a person sends. */
+export type Prompt = string | readonly PromptPart[];
+
+/** A file of a person's message, as the log and hooks have it: a part that names the bytes. */
+export interface AttachedFile {
+  type: "file";
+  mediaType: string;
+  /** The hash of the bytes, in hex. */
+  data: `sha256:${string}`;
+  filename?: string;
+  /** In bytes. */
+  size: number;
+  /** Of an image, in pixels. */
+  width?: number;
+  height?: number;
+}
+
 /** `inputTokens` includes `cachedInputTokens` and `cacheWriteTokens`. */
 export interface Usage {
   inputTokens: number;
