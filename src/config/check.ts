@@ -45,6 +45,10 @@ export function check<T>(
 function fit(wrapped: z.core.$ZodType, value: unknown, path: Path, problems: Problem[]): unknown {
   const schema = unwrap(wrapped);
   if (schema instanceof z.ZodUnknown) return value;
+  if (schema instanceof z.ZodUnion && (value === null || isRecord(value))) {
+    const section = schema.options.find((option) => option instanceof z.ZodObject);
+    if (section) return fit(section, value, path, problems);
+  }
   if (schema instanceof z.ZodObject || schema instanceof z.ZodRecord) {
     if (value === null) return {};
     if (!isRecord(value)) return value;

@@ -16,6 +16,8 @@ export interface Settings extends Omit<FileSettings, "$schema" | "providers" | "
     timeout: number;
     groups: Record<string, { enabled: boolean; [key: string]: Json }>;
     flow: Record<string, FlowLabel[]>;
+    /** If set, no core tool is offered but these. */
+    only?: readonly string[];
   };
   /** It has a widget or is a community's: it has no core tool or subagent that is not asked for. */
   servesVisitors: boolean;
@@ -34,7 +36,8 @@ export function toSettings(
   workspace: string,
 ): Omit<Settings, "servesVisitors"> {
   const { $schema: _, providers, models, tools, persistence, plugins, ...rest } = file;
-  const { timeout, flow: flowSection, ...groups } = tools;
+  const { timeout, flow: flowSection, only, ...groups } = tools;
+  if (only && !Array.isArray(only)) groups.only = only;
   const { enabled, ...flow } = flowSection ?? {};
   if (enabled !== undefined) groups.flow = { enabled };
   const { fallbacks = {}, ...roles } = models;
@@ -44,7 +47,7 @@ export function toSettings(
     fallbacks: typeof fallbacks === "string" ? {} : fallbacks,
     workspace,
     providers: mapValues(providers, (entry, name) => ({ ...entry, type: entry.type ?? name })),
-    tools: { timeout, groups, flow },
+    tools: { timeout, groups, flow, ...(Array.isArray(only) && { only }) },
     persistence: {
       ...persistence,
       default_backend: file.agent.protocols.durability.backend ?? persistence.default_backend,

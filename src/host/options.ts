@@ -78,6 +78,7 @@ export interface HostOptions {
     timeout: number;
     groups: Readonly<Record<string, { enabled: boolean }>>;
     flow: Readonly<Record<string, readonly FlowLabel[]>>;
+    only?: readonly string[];
   };
   /** The sections that the config has. */
   subagents: Readonly<Record<string, SubagentSettings>>;

@@ -57,6 +57,13 @@ const resume: Shape<ResumeOptions> = {
 export const RUNTIME_OPTIONS: Shape<RuntimeOptions> = {
   config: must("a path or an object", (value) => isText(value) || isRecord(value)),
   plugins: must("a list of plugins", Array.isArray),
+  tools: z.array(
+    must(
+      "the name of a built-in tool, or a tool from defineTool",
+      (value) => isText(value) || (hasMethods(value, "run") && isText(Object(value).name)),
+    ),
+    "must be a list of tools and names.",
+  ),
   model: must(
     '"provider:model", or an AI SDK model',
     (value) => isText(value) || hasMethods(value, "doStream"),
@@ -69,11 +76,11 @@ export const RUNTIME_OPTIONS: Shape<RuntimeOptions> = {
   onEvent: must("a function", (value) => typeof value === "function"),
 };
 
-const { config, plugins, logger } = RUNTIME_OPTIONS;
+const { config, plugins, tools, logger } = RUNTIME_OPTIONS;
 
 const SHAPES = {
   createRuntime: RUNTIME_OPTIONS,
-  replay: { config, plugins, logger },
+  replay: { config, plugins, tools, logger },
   run: {
     // A slash parts a child's id from its parent's.
     threadId: must(

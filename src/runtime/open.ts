@@ -17,6 +17,7 @@ import { openSqliteStore } from "../store/sqlite/index.js";
 import type { Store } from "../store/store.js";
 import { maskedLogger } from "./masked-logger.js";
 import type { Roles } from "./models/roles.js";
+import { pluginOfTools, withToolNames } from "./plugins/given-tools.js";
 import { hasKnowledge } from "./plugins/knowledge.js";
 import type { RuntimeOptions } from "./runtime.js";
 import { secretsOf } from "./secrets.js";
@@ -41,7 +42,7 @@ export interface OpenOptions
 
 /** Reads the config, and opens nothing else yet. The caller must close the session. */
 export async function open(options: OpenOptions): Promise<Session> {
-  return new Session(await readConfig(options.config), options);
+  return new Session(withToolNames(await readConfig(options.config), options.tools), options);
 }
 
 export async function withSession<T>(
@@ -115,11 +116,11 @@ export class Session {
   async hostOptions(store?: Store): Promise<HostOptions> {
     const { hostOptions } = await import("./plugins/host-options.js");
     const { config, options, secrets, logger, publish } = this;
-    const { plugins: given = [], watch, observer, isReplay, temporary } = options;
+    const { plugins = [], tools, watch, observer, isReplay, temporary } = options;
     return {
       ...hostOptions(config, store, options),
       ...(temporary && { dataDir: (storage) => join(this.temporaryFolder(), "data", storage) }),
-      given,
+      given: [...plugins, ...pluginOfTools(tools)],
       watch,
       observer,
       isReplay,

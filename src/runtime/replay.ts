@@ -17,7 +17,7 @@ export type { ReplayReport };
  */
 export async function replay(
   thread: string | readonly TenonEvent[],
-  options: Pick<RuntimeOptions, "config" | "plugins" | "logger"> = {},
+  options: Pick<RuntimeOptions, "config" | "plugins" | "tools" | "logger"> = {},
 ): Promise<ReplayReport> {
   checkOptions("replay", options);
   return withSession({ ...options, temporary: true, isReplay: true }, async (session) => {

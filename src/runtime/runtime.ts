@@ -6,7 +6,7 @@ import type { Usage } from "../sdk/messages.js";
 import type { Outcome } from "../sdk/outcome.js";
 import type { Health, Plugin, PluginClass, ReloadResult, TrustLevel } from "../sdk/plugin.js";
 import type { LanguageModel } from "../sdk/provider.js";
-import type { ToolInfo } from "../sdk/tool.js";
+import type { Tool, ToolInfo } from "../sdk/tool.js";
 import type { ThreadFilter, ThreadInfo } from "../store/store.js";
 
 export interface RuntimeOptions {
@@ -14,6 +14,11 @@ export interface RuntimeOptions {
   config?: string | Record<string, unknown>;
   /** Enabled and `trusted`. */
   plugins?: readonly (Plugin | PluginClass)[];
+  /**
+   * Tools of your own, and the names of built-in ones. The agent has these and its plugins' tools, and
+   * no other. The names replace `tools.only`.
+   */
+  tools?: readonly (Tool | string)[];
   /** Replaces `models.default`: `provider:model`, or a model. */
   model?: string | LanguageModel;
   /** The default writes warnings and errors to standard error. */

@@ -14,6 +14,7 @@ export async function agent({
   script = [],
   config = {},
   plugins = [],
+  tools = undefined,
   files = {},
   dir = folder(),
   watch = false,
@@ -29,6 +30,7 @@ export async function agent({
     {
       config: join(dir, "tenon.json"),
       plugins,
+      tools,
       model,
       watch,
       logger: { debug: log, info: log, warn: log, error: log },

@@ -28,8 +28,9 @@ export function planFirst(ctx: Context): Hooks {
         await savePlan(call, { objective: "", goals: [] });
     },
 
-    async beforeModel({ purpose, system, messages, overflow }, call) {
+    async beforeModel({ purpose, system, messages, tools, overflow }, call) {
       if (purpose !== "agent" || overflow || !(await call.state.get(UNPLANNED))) return;
+      if (!tools.some(({ name }) => name === TOOL)) return;
       const start = messages.findLastIndex(({ role }) => role !== "user") + 1;
       const objective = messages.slice(start).map(textOf).join("\n\n");
       const { goals, toolCallId } = await call.step("plan", async () => ({

@@ -162,6 +162,11 @@ const tools = z
       .catchall(z.array(z.enum(["private", "outside", "sends"])))
       .optional()
       .describe("By tool, its labels for the flow rule, in place of its own."),
+    only: z
+      // As a section, it is a tool group like any other.
+      .union([z.array(word), toolGroup], { error: "must list tools, such as [web_search]." })
+      .optional()
+      .describe("The only built-in tools that the agent has. Plugins' tools stay."),
   })
   .catchall(toolGroup);
 

@@ -17,6 +17,8 @@ export interface SkillOptions {
   dirs: readonly SkillDir[];
   /** `models.embedding`, if the config sets it. */
   embeddingModel: string | undefined;
+  /** False if `tools.only` leaves out `invoke_skill`. The model is then told of no skill. */
+  isListed: boolean;
 }
 
 /** Characters that the list of skills may add to the system prompt. */
@@ -25,7 +27,7 @@ const COMMAND_NAME = /^\w[\w:-]*$/;
 
 /** `offered` are the other plugins' skills. */
 export function contributionsOf(
-  { dirs, embeddingModel }: SkillOptions,
+  { dirs, embeddingModel, isListed }: SkillOptions,
   offered: readonly OfferedSkill[],
   ctx: PluginContext<unknown>,
 ): Contributions {
@@ -50,7 +52,7 @@ export function contributionsOf(
     skills: atStart.filter(({ plugin }) => plugin === undefined),
     commands,
     ...(forModel.length > 0 && {
-      instructions: instructionsFor(forModel),
+      instructions: isListed ? instructionsFor(forModel) : undefined,
       tools: toolsOf(() => current().filter(isForModel), embeddingModel, ctx),
     }),
   };

@@ -1,6 +1,7 @@
 // The parts of the config that can be checked only once the plugins have said what they offer.
 import { didYouMean, suggest } from "../../base/names.js";
 import { secretsIn } from "../../policy/permission.js";
+import type { Logger } from "../../sdk/context.js";
 import type { Loaded, PluginState } from "../context.js";
 import type { HostOptions } from "../options.js";
 
@@ -8,6 +9,7 @@ import type { HostOptions } from "../options.js";
 export function checkSettings(states: readonly PluginState[], options: HostOptions): void {
   checkGuards(states, options);
   checkGroups(states, options);
+  checkOnly(states, options);
   checkSubagents(states, options);
   checkFlow(states, options);
   checkSecretGrants(states, options);
@@ -45,11 +47,27 @@ function checkGroups(states: readonly PluginState[], { tools, config, logger }: 
       continue;
     }
     const message = `no plugin has this tool group.${suggest(group, known)}`;
-    const error = config.error(["tools", group], message);
-    // It may belong to a plugin that failed, and that must cost that plugin alone.
-    if (states.some(({ status }) => status === "failed")) logger.warn(error.message);
-    else throw error;
+    throwUnlessFailed(states, config.error(["tools", group], message), logger);
   }
+}
+
+function checkOnly(states: readonly PluginState[], { tools, config, logger }: HostOptions): void {
+  const offered = states.flatMap(({ loaded }) => loaded?.offer.tools ?? []);
+  const names = offered.map(({ name }) => name);
+  for (const [index, wanted] of (tools.only ?? []).entries()) {
+    if (names.includes(wanted)) continue;
+    const members = offered.filter(({ group }) => group === wanted).map(({ name }) => name);
+    const message = members.length
+      ? `"${wanted}" is a tool group. Name its tools: ${members.join(", ")}.`
+      : `no enabled plugin offers the tool "${wanted}".${suggest(wanted, names)}`;
+    throwUnlessFailed(states, config.error(["tools", "only", index], message), logger);
+  }
+}
+
+/** A name may belong to a plugin that failed, and that must cost that plugin alone. */
+function throwUnlessFailed(states: readonly PluginState[], error: Error, logger: Logger): void {
+  if (!states.some(({ status }) => status === "failed")) throw error;
+  logger.warn(error.message);
 }
 
 /** Only a warning: a subagent's own tools are not known yet, and a server's list may change. */

@@ -38,8 +38,11 @@ export function buildRegistry(plugins: readonly Loaded[], context: HostContext):
   const groupIsOn = (group?: string): boolean =>
     !group || own(options.tools.groups, group)?.enabled !== false;
 
-  const tools = withNames("tool", plugins, notices, ({ offer }) =>
-    offer.tools.filter(({ group }) => groupIsOn(group)),
+  const { only } = options.tools;
+  const tools = withNames("tool", plugins, notices, ({ offer, candidate }) =>
+    offer.tools
+      .filter(({ group }) => groupIsOn(group))
+      .filter(({ name }) => !only || candidate.source !== "core" || only.includes(name)),
   );
   const isReplaced = (plugin: Loaded): boolean =>
     plugin.candidate.isBuiltInSubagent === true &&

@@ -14,7 +14,7 @@ export function corePlugins({ tools, servesVisitors }: Settings, folder: string)
     const { enabled: _, ...values } = own(tools.groups, name) ?? {};
     const inherited = name === "execution" ? { timeout: tools.timeout } : {};
     const params = { path: ["tools", name], values: { ...inherited, ...values } };
-    const isOn = !servesVisitors || Object.hasOwn(tools.groups, name);
+    const isOn = !servesVisitors || tools.only || Object.hasOwn(tools.groups, name);
     // `task` offers nothing where there is no subagent.
     const when = name === "task" ? "last" : isOn ? "first" : "if enabled";
     return { name, source: "core", load: when, import: load, params };
@@ -50,14 +50,16 @@ export function memoryPlugin({ agent, models }: Settings): BuiltIn {
 
 /** One that is off is never imported. `inherited` holds defaults from outside its section, by name. */
 export function subagentPlugins(
-  { subagents, servesVisitors }: Settings,
+  { subagents, tools, servesVisitors }: Settings,
   inherited: Record<string, Record<string, unknown>> = {},
 ): BuiltIn[] {
   return Object.entries(builtInSubagents).map(
     ([name, { byDefault, inheritsPermissions, load }]) => {
       const section = own(subagents, name);
+      // Any but `general` has built-in tools of its own, which `tools.only` has not named.
+      const isLeftOut = tools.only && name !== "general";
       const {
-        enabled = byDefault && !servesVisitors,
+        enabled = byDefault && !servesVisitors && !isLeftOut,
         model_role: _role,
         timeout: _timeout,
         ...values

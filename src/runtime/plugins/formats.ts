@@ -124,8 +124,9 @@ function subagents(config: Config): BuiltIn[] {
 }
 
 function skills(config: Config, home: string): BuiltIn[] {
-  const { skills, models } = config.settings;
-  const options = { dirs: skillDirs(config, home), embeddingModel: models.embedding };
+  const { skills, models, tools } = config.settings;
+  const isListed = tools.only?.includes("invoke_skill") ?? true;
+  const options = { dirs: skillDirs(config, home), embeddingModel: models.embedding, isListed };
   const load: BuiltIn["import"] = async () =>
     (await import("../../formats/skills/plugin.js")).skillsPlugin(options);
   return skills.enabled ? [{ name: "skills", source: "core", load: "last", import: load }] : [];
