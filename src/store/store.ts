@@ -2,6 +2,7 @@ import { TenonError } from "../base/errors.js";
 import type { StoredEntry } from "../log/events.js";
 import type { Persistence, RunStatus, VectorStore } from "../sdk/index.js";
 import type { Holder } from "./holder.js";
+import type { Files, IdempotencyKeys, Inbox } from "./thread-data.js";
 
 /** The sole right to write to the log of a root thread. It renews itself until it is released. */
 export interface Lease {
@@ -15,6 +16,8 @@ export interface Lease {
 export interface ThreadInfo {
   id: string;
   agent: string;
+  /** Who owns the thread, if anyone does. */
+  user?: string;
   title: string;
   /** `suspended` while it waits for a person. */
   status: "active" | "suspended" | "archived";
@@ -38,11 +41,14 @@ export interface ThreadFilter {
 
 export interface IndexFilter extends ThreadFilter {
   agent?: string;
+  user?: string;
   /** Leaves out the threads with one of these tags, be it alone or before a colon. */
   notTagged?: readonly string[];
 }
 
-export type ThreadChange = Partial<Pick<ThreadInfo, "agent" | "title" | "status" | "tags">> & {
+export type ThreadChange = Partial<
+  Pick<ThreadInfo, "agent" | "user" | "title" | "status" | "tags">
+> & {
   lastRun?: RunStatus | "running";
 };
 
@@ -57,6 +63,9 @@ export interface ThreadIndex {
 
 export interface Store {
   threads: ThreadIndex;
+  files: Files;
+  keys: IdempotencyKeys;
+  inbox: Inbox;
   /** Throws `thread_busy` while a living holder has the lease. */
   lease(rootThreadId: string): Promise<Lease>;
   read(rootThreadId: string, afterSeq?: number, limit?: number): Promise<StoredEntry[]>;

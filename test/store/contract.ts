@@ -3,6 +3,7 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import type { Store } from "../../src/store/store.js";
 import { fails } from "./fails.js";
 import { storageContract } from "./storage-contract.js";
+import { threadDataContract } from "./thread-data-contract.js";
 import { vectorContract } from "./vector-contract.js";
 
 /** Makes an empty database for one test. Each call of the result opens a store on it. */
@@ -207,6 +208,7 @@ export function storeContract(newDatabase: NewDatabase, skipOwnSeconds = async (
     });
   });
 
+  threadDataContract(newDatabase);
   describe("a plugin's storage", () => storageContract(newDatabase, skipSeconds));
 
   describe("the vector store", () => vectorContract(newDatabase));

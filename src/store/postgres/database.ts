@@ -9,7 +9,7 @@ import { explain, isTransient, serverError } from "./faults.js";
 const CONNECTIONS = 10;
 const CONNECT_SECONDS = 10;
 
-export type Value = string | number | null | readonly Value[];
+export type Value = string | number | null | Uint8Array | readonly Value[];
 
 export type Query = <Row>(sql: string, ...params: Value[]) => Promise<Row[]>;
 
@@ -127,7 +127,7 @@ function queryOn(client: PoolClient, { silenceSeconds }: Timeouts): Query {
 
 function bind(value: Value): Value {
   if (typeof value === "string") return toStored(value);
-  if (typeof value === "number" || value === null) return value;
+  if (typeof value === "number" || value === null || value instanceof Uint8Array) return value;
   if (Array.isArray(value)) return value.map(bind);
   throw new TenonError("store_failed", `The store takes text or a number, not ${typeof value}.`);
 }

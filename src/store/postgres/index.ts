@@ -5,6 +5,7 @@ import { Database, type LimitedDatabase, type Timeouts, withConnectionLimit } fr
 import { Leases, readEntries } from "./leases.js";
 import { prepareDatabases } from "./open.js";
 import { pluginPersistence } from "./persistence.js";
+import { files, idempotencyKeys, inbox } from "./thread-data.js";
 import { interrupted, threadIndex } from "./threads.js";
 
 /** So that a plugin cannot fill the pool, and hold up appends and the renewal of leases. */
@@ -51,6 +52,9 @@ export async function openPostgresStore(
     pools: { metadata: metadata.pool, checkpoints: checkpoints.pool },
     threads: threadIndex(metadata, leases),
     interrupted: (tag) => interrupted(metadata, leases, tag),
+    files: files(checkpoints.query),
+    keys: idempotencyKeys(checkpoints.query),
+    inbox: inbox(checkpoints.query),
     lease: (rootThreadId) => leases.acquire(rootThreadId),
     read: (rootThreadId, afterSeq = 0, limit) =>
       readEntries(checkpoints, rootThreadId, afterSeq, limit),

@@ -2,13 +2,14 @@ import type { IndexFilter, ThreadIndex, ThreadInfo } from "../store.js";
 import type { Database } from "./database.js";
 import type { Leases } from "./leases.js";
 
-interface Row extends Omit<ThreadInfo, "createdAt" | "updatedAt"> {
+interface Row extends Omit<ThreadInfo, "user" | "createdAt" | "updatedAt"> {
+  owner: string | null;
   createdAt: number;
   updatedAt: number;
   revision: number;
 }
 
-const SELECT = `SELECT id, agent, title, status, last_run AS "lastRun", tags,
+const SELECT = `SELECT id, agent, owner, title, status, last_run AS "lastRun", tags,
   created_at AS "createdAt", updated_at AS "updatedAt", revision FROM tenon.threads`;
 
 const LIST = `${SELECT}
@@ -17,16 +18,17 @@ const LIST = `${SELECT}
     AND ($5::text IS NULL OR starts_with(id, $5)) AND ($7::text IS NULL OR agent = $7)
     AND ($8::text[] IS NULL OR NOT EXISTS (SELECT FROM unnest(tags) tag, unnest($8) unwanted
       WHERE starts_with(tag || ':', unwanted || ':')))
+    AND ($9::text IS NULL OR owner = nullif($9, ''))
   ORDER BY revision DESC LIMIT $6`;
 
 /** A holder that has been replaced, and does not know it yet, changes nothing. */
 const SAVE = `INSERT INTO tenon.threads AS t
   VALUES ($1, coalesce($2, ''), coalesce($3, ''), coalesce($4, 'active'), coalesce($5, 'running'),
-    coalesce($6::text[], '{}'), $7, $7, DEFAULT, coalesce($8::bigint, 0))
+    coalesce($6::text[], '{}'), $7, $7, DEFAULT, coalesce($8::bigint, 0), coalesce($9, ''))
   ON CONFLICT (id) DO UPDATE SET agent = coalesce($2, t.agent), title = coalesce($3, t.title),
     status = coalesce($4, t.status), last_run = coalesce($5, t.last_run),
     tags = coalesce($6, t.tags), updated_at = $7, revision = excluded.revision,
-    epoch = coalesce($8, t.epoch)
+    epoch = coalesce($8, t.epoch), owner = coalesce($9, t.owner)
   WHERE $8 IS NULL OR t.epoch <= $8`;
 
 /** The ids of the threads with the tag whose run is cut off. Each may have ended a moment ago. */
@@ -54,9 +56,9 @@ export function threadIndex(db: Database, leases: Leases): ThreadIndex {
   }
 
   return {
-    async save(id, { agent, title, status, lastRun, tags }) {
+    async save(id, { agent, user, title, status, lastRun, tags }) {
       const given = [agent, title, status, lastRun, tags].map((value) => value ?? null);
-      await db.query(SAVE, id, ...given, Date.now(), leases.epochOf(id));
+      await db.query(SAVE, id, ...given, Date.now(), leases.epochOf(id), user ?? null);
     },
     get: async (id) => (await describe(await find([id])))[0],
     list: async (filter = {}) => describe(await select(db, filter)),
@@ -64,15 +66,16 @@ export function threadIndex(db: Database, leases: Leases): ThreadIndex {
 }
 
 function select(db: Database, filter: IndexFilter): Promise<Row[]> {
-  const { status, tag, since, until, idPrefix, limit, agent, notTagged } = filter;
+  const { status, tag, since, until, idPrefix, limit, agent, notTagged, user } = filter;
   const times = [since?.getTime(), until?.getTime()];
-  const given = [status, tag, ...times, idPrefix, limit, agent, notTagged && [...notTagged]];
+  const given = [status, tag, ...times, idPrefix, limit, agent, notTagged, user];
   return db.query(LIST, ...given.map((value) => value ?? null));
 }
 
-function toInfo({ revision: _, createdAt, updatedAt, ...row }: Row): ThreadInfo {
+function toInfo({ revision: _, owner, createdAt, updatedAt, ...row }: Row): ThreadInfo {
   return {
     ...row,
+    ...(owner && { user: owner }),
     createdAt: new Date(createdAt).toISOString(),
     updatedAt: new Date(updatedAt).toISOString(),
   };

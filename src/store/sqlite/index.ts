@@ -4,6 +4,7 @@ import { Leases } from "./leases.js";
 import { readEntries } from "./log.js";
 import { openDatabase } from "./open.js";
 import { pluginPersistence } from "./persistence.js";
+import { files, idempotencyKeys, inbox } from "./thread-data.js";
 import { threadIndex } from "./threads.js";
 
 export interface SqliteTimings {
@@ -22,6 +23,9 @@ export async function openSqliteStore(
   const leases = new Leases(db, leaseSeconds);
   return {
     threads: threadIndex(db, (id) => leases.livingHolder(id) !== undefined),
+    files: files(db),
+    keys: idempotencyKeys(db),
+    inbox: inbox(db),
     lease: async (rootThreadId) => leases.acquire(rootThreadId),
     read: async (rootThreadId, afterSeq = 0, limit) =>
       readEntries(db, rootThreadId, afterSeq, limit),

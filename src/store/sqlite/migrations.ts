@@ -127,4 +127,35 @@ export const MIGRATIONS: readonly string[] = [
     DELETE FROM item_signs WHERE item = old.item;
   END;
   `,
+  `
+  -- '' is nobody. NULL is a row that was written in format 1, whose owner has yet to be found.
+  ALTER TABLE threads ADD COLUMN owner TEXT;
+  CREATE INDEX threads_owner ON threads (owner, revision);
+
+  CREATE TABLE files (hash TEXT NOT NULL PRIMARY KEY, bytes BLOB NOT NULL);
+  CREATE TABLE thread_files (
+    root_id TEXT NOT NULL,
+    hash TEXT NOT NULL,
+    added_at INTEGER NOT NULL,
+    PRIMARY KEY (root_id, hash)
+  ) WITHOUT ROWID;
+  CREATE INDEX thread_files_hash ON thread_files (hash);
+
+  -- digest stands for the agent, the user and the key.
+  CREATE TABLE idempotency_keys (
+    digest TEXT PRIMARY KEY,
+    input_hash TEXT NOT NULL,
+    root_id TEXT NOT NULL,
+    after_seq INTEGER NOT NULL
+  ) WITHOUT ROWID;
+  CREATE INDEX idempotency_keys_root ON idempotency_keys (root_id);
+
+  CREATE TABLE inbox (
+    serial INTEGER PRIMARY KEY,
+    root_id TEXT NOT NULL,
+    id TEXT NOT NULL,
+    data TEXT NOT NULL,
+    UNIQUE (root_id, id)
+  );
+  `,
 ];

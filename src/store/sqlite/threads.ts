@@ -3,18 +3,19 @@ import { fromStored, toStored } from "../stored-text.js";
 import type { Database } from "./database.js";
 import type { Value } from "./driver.js";
 
-interface Row extends Omit<ThreadInfo, "tags" | "createdAt" | "updatedAt"> {
+interface Row extends Omit<ThreadInfo, "user" | "tags" | "createdAt" | "updatedAt"> {
+  owner: string | null;
   tags: string;
   createdAt: number;
   updatedAt: number;
 }
 
-const SELECT = `SELECT id, agent, title, status, last_run AS lastRun, tags,
+const SELECT = `SELECT id, agent, owner, title, status, last_run AS lastRun, tags,
   created_at AS createdAt, updated_at AS updatedAt FROM threads`;
 
 const SAVE = `REPLACE INTO threads
-  (id, agent, title, status, last_run, tags, created_at, updated_at, revision)
-  VALUES (?, ?, ?, ?, ?, ?, ?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM threads))`;
+  (id, agent, owner, title, status, last_run, tags, created_at, updated_at, revision)
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM threads))`;
 
 export function threadIndex(db: Database, isHeld: (id: string) => boolean): ThreadIndex {
   const find = (id: string): Row | undefined => db.get<Row>(`${SELECT} WHERE id = ?`, id);
@@ -33,6 +34,7 @@ export function threadIndex(db: Database, isHeld: (id: string) => boolean): Thre
       SAVE,
       id,
       change.agent ?? old?.agent ?? "",
+      change.user ?? (old ? old.owner : ""),
       change.title ?? old?.title ?? "",
       change.status ?? old?.status ?? "active",
       change.lastRun ?? old?.lastRun ?? "running",
@@ -65,6 +67,7 @@ function select(db: Database, filter: IndexFilter): Row[] {
   where("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)", filter.tag);
   for (const tag of filter.notTagged ?? [])
     where("NOT EXISTS (SELECT 1 FROM json_each(tags) WHERE instr(value || ':', ?) = 1)", `${tag}:`);
+  where("owner = nullif(?, '')", filter.user);
   where("agent = ?", filter.agent);
   where("updated_at >= ?", filter.since?.getTime());
   where("updated_at <= ?", filter.until?.getTime());
@@ -73,9 +76,10 @@ function select(db: Database, filter: IndexFilter): Row[] {
   return db.all<Row>(sql, ...params, filter.limit ?? -1);
 }
 
-function toInfo(row: Row): ThreadInfo {
+function toInfo({ owner, ...row }: Row): ThreadInfo {
   return {
     ...row,
+    ...(owner && { user: owner }),
     tags: (JSON.parse(row.tags) as string[]).map(fromStored),
     createdAt: new Date(row.createdAt).toISOString(),
     updatedAt: new Date(row.updatedAt).toISOString(),

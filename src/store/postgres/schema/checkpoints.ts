@@ -74,4 +74,45 @@ export const CHECKPOINTS: readonly string[] = [
     RETURN next_seq;
   END $$;
   `,
+  `
+  CREATE TABLE tenon.files (hash text COLLATE "C" PRIMARY KEY, bytes bytea NOT NULL);
+  ALTER TABLE tenon.files ALTER bytes SET STORAGE EXTERNAL;
+  CREATE TABLE tenon.thread_files (
+    root_id text COLLATE "C" NOT NULL,
+    hash text COLLATE "C" NOT NULL REFERENCES tenon.files,
+    added_at bigint NOT NULL,
+    PRIMARY KEY (root_id, hash)
+  );
+  CREATE INDEX ON tenon.thread_files (hash);
+
+  -- digest stands for the agent, the user and the key.
+  CREATE TABLE tenon.idempotency_keys (
+    digest text COLLATE "C" PRIMARY KEY,
+    input_hash text NOT NULL,
+    root_id text COLLATE "C" NOT NULL,
+    after_seq integer NOT NULL,
+    token uuid NOT NULL
+  );
+  CREATE INDEX ON tenon.idempotency_keys (root_id);
+
+  CREATE TABLE tenon.inbox (
+    root_id text COLLATE "C" NOT NULL,
+    id text NOT NULL,
+    data text NOT NULL,
+    serial bigserial,
+    PRIMARY KEY (root_id, id)
+  );
+
+  CREATE FUNCTION tenon.add_to_inbox(root text, new_id text, new_data text, most integer)
+  RETURNS text LANGUAGE plpgsql AS $$
+  BEGIN
+    PERFORM FROM tenon.leases WHERE root_id = root FOR UPDATE;
+    IF NOT FOUND THEN RETURN 'absent'; END IF;
+    IF (SELECT count(*) FROM tenon.inbox WHERE root_id = root AND id <> new_id) >= most THEN
+      RETURN 'full';
+    END IF;
+    INSERT INTO tenon.inbox VALUES (root, new_id, new_data) ON CONFLICT DO NOTHING;
+    RETURN 'added';
+  END $$;
+  `,
 ];

@@ -201,5 +201,11 @@ const ITEMS = `
   END $$;
 `;
 
+const OWNERS = `
+  -- '' is nobody. NULL is a row that was written in format 1, whose owner has yet to be found.
+  ALTER TABLE tenon.threads ADD COLUMN owner text;
+  CREATE INDEX ON tenon.threads (owner, revision);
+`;
+
 /** Entry n takes the database from format n to n + 1. Never change a released entry. */
-export const METADATA: readonly string[] = [THREADS + QUOTAS + VALUES + ITEMS];
+export const METADATA: readonly string[] = [THREADS + QUOTAS + VALUES + ITEMS, OWNERS];

@@ -1,0 +1,87 @@
+import {
+  type Files,
+  type IdempotencyKey,
+  type IdempotencyKeys,
+  INBOX_SIZE,
+  type Inbox,
+  type InboxMessage,
+  inboxFull,
+  type KeyedRun,
+  keyDigest,
+  noInbox,
+  sha256,
+} from "../thread-data.js";
+import type { Database } from "./database.js";
+
+export function files(db: Database): Files {
+  return {
+    async put(rootId, bytes) {
+      const hash = sha256(bytes);
+      db.transaction(() => {
+        db.run("INSERT OR IGNORE INTO files VALUES (?, ?)", hash, bytes);
+        db.run("REPLACE INTO thread_files VALUES (?, ?, ?)", rootId, hash, Date.now());
+      });
+      return hash;
+    },
+    async get(rootId, hash) {
+      const sql =
+        "SELECT bytes FROM thread_files JOIN files USING (hash) WHERE root_id = ? AND hash = ?";
+      // One driver gives an ArrayBuffer.
+      const row = db.get<{ bytes: Uint8Array | ArrayBuffer }>(sql, rootId, hash);
+      return row && new Uint8Array(row.bytes);
+    },
+    async copy(fromId, toId, hashes) {
+      const sql = `REPLACE INTO thread_files SELECT ?, hash, ? FROM thread_files
+        WHERE root_id = ? AND hash IN (SELECT value FROM json_each(?))`;
+      db.run(sql, toId, Date.now(), fromId, JSON.stringify(hashes));
+    },
+  };
+}
+
+export function idempotencyKeys(db: Database): IdempotencyKeys {
+  function find(key: IdempotencyKey): KeyedRun | undefined {
+    const sql = `SELECT input_hash AS inputHash, root_id AS threadId, after_seq AS after
+      FROM idempotency_keys WHERE digest = ?`;
+    const row = db.get<KeyedRun>(sql, keyDigest(key));
+    return row && { ...row };
+  }
+
+  return {
+    async claim(key, { inputHash, threadId, after }) {
+      const sql = "INSERT OR IGNORE INTO idempotency_keys VALUES (?, ?, ?, ?)";
+      return db.transaction(() =>
+        db.run(sql, keyDigest(key), inputHash, threadId, after) > 0 ? undefined : find(key),
+      );
+    },
+    get: async (key) => find(key),
+    async release(key, { threadId, after }) {
+      const sql = "DELETE FROM idempotency_keys WHERE digest = ? AND root_id = ? AND after_seq = ?";
+      db.run(sql, keyDigest(key), threadId, after);
+    },
+  };
+}
+
+export function inbox(db: Database): Inbox {
+  return {
+    add: async (rootId, { id, data }) =>
+      db.transaction(() => {
+        if (!db.get("SELECT 1 FROM leases WHERE root_id = ?", rootId)) throw noInbox(rootId);
+        db.run(
+          "INSERT OR IGNORE INTO inbox (root_id, id, data) VALUES (?, ?, ?)",
+          rootId,
+          id,
+          data,
+        );
+        const beyond = "SELECT 1 FROM inbox WHERE root_id = ? LIMIT 1 OFFSET ?";
+        if (db.get(beyond, rootId, INBOX_SIZE)) throw inboxFull(rootId);
+      }),
+    async read(rootId) {
+      const sql = "SELECT id, data FROM inbox WHERE root_id = ? ORDER BY serial";
+      return db.all<InboxMessage>(sql, rootId).map((row) => ({ ...row }));
+    },
+    clear: async (rootId, ids) =>
+      db.transaction(() => {
+        for (const id of ids) db.run("DELETE FROM inbox WHERE root_id = ? AND id = ?", rootId, id);
+      }),
+  };
+}

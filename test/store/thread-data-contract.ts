@@ -1,0 +1,71 @@
+import { describe, expect, test } from "vitest";
+import type { Store } from "../../src/store/store.js";
+import { fails } from "./fails.js";
+
+export function threadDataContract(newDatabase: () => () => Promise<Store>) {
+  describe("beside the log", () => {
+    test("a thread keeps its user, and is listed by them", async () => {
+      const { threads } = await newDatabase()();
+      await threads.save("a", { user: "u7" });
+      await threads.save("a", { title: "Hello" });
+      await threads.save("b", { user: "u77" });
+      await threads.save("c", {});
+
+      expect(await threads.list({ user: "u7" })).toMatchObject([{ id: "a", user: "u7" }]);
+      expect(await threads.get("c")).not.toHaveProperty("user");
+      expect(await threads.list({ user: "" })).toEqual([]);
+    });
+
+    test("a file is read only through a thread that refers to it", async () => {
+      const { files } = await newDatabase()();
+      const bytes = Uint8Array.from({ length: 300 }, (_, index) => index).subarray(3);
+      const hash = await files.put("a", bytes);
+      const empty = await files.put("a", new Uint8Array());
+      expect(await files.put("a", Buffer.from(bytes))).toBe(hash);
+      await files.copy("a", "fork", [hash]);
+      await files.copy("b", "thief", [hash]);
+
+      expect(await files.get("fork", hash)).toEqual(bytes);
+      expect(await files.get("a", empty)).toEqual(new Uint8Array());
+      expect(await files.get("fork", empty)).toBeUndefined();
+      expect(await files.get("thief", hash)).toBeUndefined();
+    });
+
+    test("one of many claims gets an idempotency key, which is an agent's and a user's", async () => {
+      const open = newDatabase();
+      const [first, second] = [await open(), await open()];
+      const key = { agent: "shop", user: "u7", key: "order-81" };
+      const runs = [0, 1, 2, 3].map((n) => ({ inputHash: "h", threadId: `t${n}`, after: n }));
+      const others = await Promise.all(
+        runs.map((run, n) => (n % 2 ? first : second).keys.claim(key, run)),
+      );
+      const winner = runs[others.indexOf(undefined)];
+      expect(others.filter(Boolean)).toEqual([winner, winner, winner]);
+      expect(await first.keys.get({ ...key, user: undefined })).toBeUndefined();
+      expect(await first.keys.get({ ...key, agent: "other" })).toBeUndefined();
+
+      await first.keys.release(key, { ...winner, after: 9 });
+      expect(await first.keys.get(key)).toEqual(winner);
+      await first.keys.release(key, winner);
+      expect(await first.keys.get(key)).toBeUndefined();
+    });
+
+    test("a process without the lease adds to the inbox, up to its size", async () => {
+      const open = newDatabase();
+      const [holder, other] = [await open(), await open()];
+      const add = (id: string) => other.inbox.add("t", { id, data: `text\0${id}` });
+      await fails(add("z"), "thread_not_found");
+      await holder.lease("t");
+      for (const id of ["z", "a", "z", "m"]) await add(id);
+      await holder.inbox.clear("t", ["a"]);
+      expect(await holder.inbox.read("t")).toEqual([
+        { id: "z", data: "text\0z" },
+        { id: "m", data: "text\0m" },
+      ]);
+
+      for (let n = 2; n < 100; n++) await add(`${n}`);
+      await fails(add("more"), "thread_busy");
+      expect(await holder.inbox.read("t")).toHaveLength(100);
+    });
+  });
+}
