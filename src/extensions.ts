@@ -113,7 +113,8 @@ export interface Invocation {
 }
 
 /** `permissions` is undefined for a tool that does not say what it needs. */
-export type CheckedArgs = { issues: Issue[] } | { issues?: undefined; permissions?: string[] };
+export type CheckedArgs =
+  { issues: Issue[] } | { issues?: undefined; permissions?: string[]; needsApproval?: boolean };
 
 /** Something that one version of a plugin offers. */
 export interface Versioned {

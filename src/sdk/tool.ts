@@ -16,6 +16,8 @@ export interface Tool<Args = never> {
   input?: Schema;
   /** What a call needs, such as `fs:read:notes.txt`. A tool that does not say counts as writing. */
   permissions?: readonly string[] | ((args: Args) => readonly string[]);
+  /** A person must approve each call, under every profile. A function may excuse one with `false`. */
+  needsApproval?: boolean | ((args: Args) => Awaitable<boolean>);
   /** Labels for the flow rule, besides those that follow from `permissions`. */
   flow?: readonly FlowLabel[];
   /** Seconds. The default is `tools.timeout`. */

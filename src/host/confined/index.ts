@@ -41,7 +41,10 @@ const issues = z.object({
 });
 const checkedConfig = z.union([issues, z.object({ value: z.json() })]);
 const checkedArgs = z.union([
-  z.strictObject({ permissions: z.array(z.string()).max(1000).optional() }),
+  z.strictObject({
+    permissions: z.array(z.string()).max(1000).optional(),
+    needsApproval: z.boolean().optional(),
+  }),
   issues,
 ]);
 

@@ -39,6 +39,7 @@ interface Review {
   ask?: string;
   supplied?: ToolResult;
   permissions?: readonly string[];
+  needsApproval?: boolean;
   flow?: ToolFlow;
   /** The hosts that an approval would let it send to. */
   sends?: readonly string[];
@@ -161,15 +162,19 @@ async function reviewCall(
   if (call.unoffered) review.refusal ??= `There is no tool "${call.tool}" among those offered.`;
   if (review.refusal !== undefined) return review;
 
+  if (review.needsApproval) addAsk(review, `${tool.info.name} needs a person's approval.`);
   const byPolicy = await tool.decide(review.permissions, [...scope.actingFor, ...review.authors]);
   const isAsked = review.ask !== undefined || byPolicy.decision === "ask";
   const byFlow = judgeFlow(scope, tool.info.name, review.args, flow, isAsked);
   for (const verdict of [byPolicy, byFlow]) {
     if (verdict.decision === "deny") review.refusal ??= `Denied: ${verdict.reason}`;
-    if (verdict.decision === "ask")
-      review.ask = [review.ask, verdict.reason].filter(Boolean).join("\n");
+    if (verdict.decision === "ask") addAsk(review, verdict.reason);
   }
   return { ...review, sends: byFlow.sends, flowAsks: byFlow.decision === "ask" };
+}
+
+function addAsk(review: Review, reason: string): void {
+  review.ask = [review.ask, reason].filter(Boolean).join("\n");
 }
 
 function applyChain(scope: Scope, review: Review, chain: Chain<"beforeTool">): void {
@@ -213,9 +218,12 @@ async function checkArguments(scope: Scope, tool: RegisteredTool, review: Review
     const checked = await withDeadline(deadline, (within, clock) =>
       tool.check(review.args, within, callerOf(scope, tool.timeout, clock), !!bothSources(scope)),
     );
-    if (!checked.issues) review.permissions = checked.permissions;
-    else
+    if (checked.issues) {
       review.refusal = `Invalid arguments for ${name}: ${describeIssues(checked.issues)}. Correct them and call it again.`;
+      return;
+    }
+    review.permissions = checked.permissions;
+    review.needsApproval = checked.needsApproval;
   } catch (error) {
     signal.throwIfAborted();
     review.refusal =

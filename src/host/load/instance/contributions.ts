@@ -24,6 +24,7 @@ const tool = strict({
   ...toolFields,
   input: schema.optional(),
   permissions: z.union([z.array(z.string()), fn]).optional(),
+  needsApproval: z.union([z.boolean(), fn], "expected true, false or a function").optional(),
   run: fn,
 });
 

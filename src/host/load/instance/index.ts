@@ -111,7 +111,11 @@ export class Instance implements Program {
     if (checked.issues) return checked;
     const needs = tool.permissions;
     const permissions = typeof needs === "function" ? needs(checked.value as never) : needs;
-    return { permissions: needs && [...(permissions as string[])] };
+    const asks = tool.needsApproval ?? false;
+    // A function that forgets to return has not excused the call.
+    const needsApproval =
+      (typeof asks === "function" ? await asks.call(tool, checked.value as never) : asks) !== false;
+    return { permissions: needs && [...(permissions as string[])], needsApproval };
   }
 
   async runTool(address: ToolAddress, args: Args, call: Call): Promise<Json> {
