@@ -28,6 +28,9 @@ const JOINED = [
 
 const ENTRY = `${SHARING}; module.exports = import("./start.js");`;
 
+/** Of a text or of a variable, before which there may be comments for bundlers. */
+const IMPORT_CALL = /\bimport\((?:"([^"]+)"|(?:\/\*.*?\*\/ )*(\w+))\)/g;
+
 const root = fileURLToPath(new URL("..", import.meta.url));
 const cli = dirname(SCRIPT);
 const pathFrom = (folder, file) => relative(folder, file).replaceAll(sep, "/");
@@ -60,7 +63,7 @@ function needsOf(file, { inputs }) {
 /** A script has no `import()` and no `import.meta`, so the linker stands in for them. */
 function linked(source, file, graph) {
   const url = `new URL(${JSON.stringify(pathFrom(cli, file))}, linker.url).href`;
-  const code = source.replace(/\bimport\((?:"([^"]+)"|(\w+))\)/g, (call, specifier, variable) => {
+  const code = source.replace(IMPORT_CALL, (call, specifier, variable) => {
     if (variable) return `linker.import(${variable})`;
     const { path, external } = locate(specifier, dirname(file)) ?? {};
     if (external) return `linker.import(${JSON.stringify(path)})`;

@@ -1,3 +1,4 @@
+import { importInstalled } from "./base/installed.js";
 import type { Runtime, RuntimeOptions } from "./runtime/runtime.js";
 
 export { isEvent } from "./log/events.js";
@@ -25,6 +26,6 @@ export type { ThreadFilter, ThreadInfo } from "./store/store.js";
  */
 export async function createRuntime(options?: RuntimeOptions): Promise<Runtime> {
   // Imported here, so that a plugin which imports this package loads the SDK alone.
-  const runtime = await import("./runtime/index.js");
+  const runtime = await importInstalled<typeof import("./runtime/index.js")>("runtime");
   return runtime.createRuntime(options);
 }

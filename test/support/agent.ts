@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { createRuntime, definePlugin, defineTool } from "tenon-agent";
+import { definePlugin, defineTool } from "tenon-agent";
 import { scriptedModel } from "tenon-agent/testing";
 import { onTestFinished } from "vitest";
-import { createRuntime as createWithInternals } from "../../src/runtime/index.js";
+import { createRuntime } from "../../src/runtime/index.js";
 import { folder, writeFiles } from "./folder.js";
 
 /**
@@ -26,7 +26,7 @@ export async function agent({
   const announced = [];
   const log = (message, data) =>
     void logs.push(data === undefined ? message : `${message} ${data}`);
-  const runtime = await (network ? createWithInternals : createRuntime)(
+  const runtime = await createRuntime(
     {
       config: join(dir, "tenon.json"),
       plugins,
