@@ -50,6 +50,8 @@ export const EVENTS = {
       step: optional(text),
       guards: optional(field.names),
       metadata: optional(field.record),
+      /** A chat client's id for the message or the answer that it sent. */
+      messageId: optional(text),
       /** The names of the secrets that it was given. */
       secrets: optional(field.names),
       output: optional(field.jsonSchema),

@@ -29,7 +29,8 @@ import { startTracing } from "./trace.js";
 export type { LoopContext } from "./scope.js";
 export { flushSpans } from "./trace.js";
 
-export type Action =
+/** `messageId` is a chat client's id for the message or the answer that it sent. */
+export type Action = { messageId?: string } & (
   | { kind: "message"; text: string; metadata?: Record<string, Json> }
   | Direct
   | ScheduleRun
@@ -37,7 +38,8 @@ export type Action =
   /** Resumes a run that was cut off, and no other. */
   | { kind: "recover" }
   | { kind: "cancel" }
-  | Decision;
+  | Decision
+);
 
 export interface Drive {
   log: Log;
@@ -157,7 +159,12 @@ async function act(scope: Scope, job: Drive): Promise<Outcome> {
   return runThread(scope, {
     instruction: output && !told ? outputInstruction(output) : undefined,
     text: message && hideAllSecrets(scope, message.text),
-    started: { ...setupOf(scope), metadata: message?.metadata, output },
+    started: {
+      ...setupOf(scope),
+      metadata: message?.metadata,
+      output,
+      messageId: action.messageId,
+    },
     entries: decided,
     work: (within) => agentLoop(within, job.output ?? tree.output),
   });

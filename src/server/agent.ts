@@ -14,7 +14,9 @@ export interface Accepted {
   after: number;
 }
 
-interface Input extends Pick<Job, "secrets"> {
+interface Input extends Pick<Job, "secrets" | "messageId"> {
+  /** For a new thread, if the client chooses it. */
+  threadId?: string;
   message: string;
   metadata?: Record<string, Json>;
 }
@@ -69,12 +71,13 @@ export class Agent {
   /** Sends a message to a thread that is known to be the principal's, or else to a new one. */
   send(
     principal: Principal,
-    { message, metadata, secrets }: Input,
+    { message, metadata, secrets, messageId, threadId }: Input,
     thread?: ThreadInfo,
   ): Promise<Accepted> {
     return this.submit({
       kind: "message",
-      threadId: thread?.id ?? randomUUID(),
+      threadId: thread?.id ?? threadId ?? randomUUID(),
+      messageId,
       text: message,
       metadata: { ...metadata, user: principal.user, ...hashedAddress(principal) },
       tags: this.tagsFor(principal, thread),

@@ -2,7 +2,7 @@ import type { EventPair } from "../../log/events.js";
 import type { Json, TenonEvent } from "../../sdk/index.js";
 
 /** One run of a thread, as plain data. One with `secrets` never leaves the process that got it. */
-export type Job = { threadId: string; secrets?: Record<string, string> } & (
+export type Job = { threadId: string; secrets?: Record<string, string>; messageId?: string } & (
   | { kind: "message"; text: string; metadata: Record<string, Json>; tags: string[] }
   | { kind: "resume" }
   | { kind: "recover" }
