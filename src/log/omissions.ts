@@ -4,6 +4,7 @@ import { flag, listOf, number, object, oneOf, optional, text } from "./event-fie
 const KINDS = [
   "text",
   "image",
+  "pdf",
   "reasoning",
   "arguments",
   "result",

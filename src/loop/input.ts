@@ -5,18 +5,21 @@ import { invalidArgument, TenonError } from "../base/errors.js";
 import { freeze } from "../base/json.js";
 import { describeIssues, type Issue } from "../base/schema.js";
 import { strict } from "../base/strict.js";
-import { describeSize, PDF, referenceTo } from "../log/files.js";
+import { describeSize, isAttached, PDF, referenceTo } from "../log/files.js";
 import { newMessageId } from "../log/messages.js";
 import type { AttachedFile, PromptPart, UserMessage } from "../sdk/messages.js";
 import { readImageHeader } from "./model/view/image-header.js";
 
 /** For one message. */
 export const MOST_FILES = 20;
-export const MOST_FILE_BYTES = 20_000_000;
+/** As base64, this still fits in one JSON message to or from a client or a confined plugin. */
+export const MOST_FILE_BYTES = 10_000_000;
 
 const LONGEST_FILENAME = 255;
+const BYTES_IN_A_PAGE = 50_000;
 const TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp", PDF];
 const SUPPORTED = "Attach a PNG, JPEG, GIF or WebP image, or a PDF.";
+const DAMAGED = "Check that the data is the whole file, and not its path.";
 /** What browsers and people write for these types. An empty one makes no claim. */
 const ALIASES = new Map([
   ["image/jpg", "image/jpeg"],
@@ -112,6 +115,17 @@ export function messageOfInput(input: Input, text = input.text): UserMessage {
   return freeze({ id: newMessageId(), role: "user", content });
 }
 
+/** The input that a stored message came from, without its bytes. */
+export function inputOfMessage({ content }: UserMessage): Input {
+  let text = "";
+  const files: InputFile[] = [];
+  for (const part of content) {
+    if (part.type === "text") text += part.text;
+    else if (isAttached(part)) files.push({ part, at: text.length });
+  }
+  return files.length > 0 ? { text, files } : { text };
+}
+
 /** In bytes, without decoding it. */
 export function sizeOf(data: FilePart["data"]): number {
   if (typeof data !== "string") return data.byteLength;
@@ -131,21 +145,31 @@ function toFile(given: FilePart, index: number): Omit<InputFile, "at"> {
   const claims = [given.mediaType, urlType].map(plainType).filter(Boolean);
   const unsupported = claims.find((type) => !TYPES.includes(type) && type !== "image/*");
   if (unsupported) throw fail(`is of type ${unsupported}, which is not supported. ${SUPPORTED}`);
-  // Readers look for a PDF's header in its first 1024 bytes.
-  const found =
-    readImageHeader(bytes) ??
-    (/%PDF-\d/.test(bytes.toString("latin1", 0, 1024)) ? { mediaType: PDF } : undefined);
+  const found = readImageHeader(bytes) ?? readPdf(bytes);
   const untrue = claims.find((type) => !found?.mediaType.startsWith(type.replace("*", "")));
   if (untrue && found) {
     const cure = "Give that type, or none.";
     throw fail(`is said to be ${untrue}, but its bytes are ${found.mediaType}. ${cure}`);
   }
-  if (untrue) throw fail(`is said to be ${untrue}, but its bytes are not. It may be damaged.`);
+  if (untrue) throw fail(`is said to be ${untrue}, but its bytes are not. ${DAMAGED}`);
   if (!found) throw fail(`is not of a supported type. ${SUPPORTED}`);
 
   const data = referenceTo(createHash("sha256").update(bytes).digest("hex"));
   const named = filename ? { filename } : {};
   return { part: freeze({ type: "file", ...found, data, ...named, size: bytes.length }), bytes };
+}
+
+/** Of a file that has passed these checks. */
+export function mediaTypeOf(bytes: Uint8Array): string {
+  return readImageHeader(Buffer.from(bytes))?.mediaType ?? PDF;
+}
+
+function readPdf(bytes: Buffer): Pick<AttachedFile, "mediaType" | "pages"> | undefined {
+  // Readers look for the header in the first 1024 bytes.
+  if (!/%PDF-\d/.test(bytes.toString("latin1", 0, 1024))) return undefined;
+  // The pages cannot be counted where their objects are compressed.
+  const counted = bytes.toString("latin1").match(/\/Type\s?\/Page\b/g)?.length;
+  return { mediaType: PDF, pages: counted ?? Math.ceil(bytes.length / BYTES_IN_A_PAGE) };
 }
 
 function decode(

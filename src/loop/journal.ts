@@ -16,11 +16,13 @@ import {
 import type { Tree } from "../log/tree.js";
 import type { TenonEvent } from "../sdk/events.js";
 import type { AssistantMessage } from "../sdk/messages.js";
+import { type FileStore, RunFiles } from "./files.js";
 
 export interface Log {
   /** All that is stored so far. The journal adds to it. */
   tree: Tree;
   append(rows: readonly StoredEntry[]): Promise<void>;
+  files?: FileStore;
   /** The default is the system's clock. */
   now?: () => number;
 }
@@ -34,6 +36,7 @@ export type OtherEntry = PluginEvent & { threadId: string };
  */
 export class Journal {
   readonly tree: Tree;
+  readonly files: RunFiles;
   readonly now: () => number;
   /** Gets each event, in order. */
   publish: (event: TenonEvent) => void = () => {};
@@ -49,6 +52,7 @@ export class Journal {
   ) {
     this.now = log.now ?? Date.now;
     this.tree = log.tree;
+    this.files = new RunFiles(log.files);
     this.saved = log.tree.seq;
   }
 

@@ -7,6 +7,7 @@ import type { HookInputs, Outcome } from "../sdk/index.js";
 import { closeLooseEnds, WHY } from "./calls/close.js";
 import { markJobs, markPlugin } from "./calls/flow.js";
 import { firstTo, runHooks } from "./hooks/run-hooks.js";
+import { type Input, messageOfInput } from "./input.js";
 import { type Scope, Suspension, stopOf } from "./scope.js";
 import { runSpan } from "./spans.js";
 import { traced } from "./trace.js";
@@ -16,6 +17,7 @@ export type Ending = Pick<Outcome, "status" | "reason" | "error"> & { text?: str
 export interface Plan {
   /** The user's message. Without one, the thread goes on from where it stands. */
   text?: string;
+  files?: Input["files"];
   /** Told to the model after the message. */
   instruction?: string;
   /** What the first entry records besides. */
@@ -113,7 +115,7 @@ async function end(scope: Scope, ending: Ending): Promise<Outcome> {
 async function takeInput(
   scope: Scope,
   source: HookInputs["runStart"]["source"],
-  { text: given, instruction }: Plan,
+  { text: given, files, instruction }: Plan,
 ): Promise<Ending | undefined> {
   const { thread, journal } = scope;
   const draft: Draft = [];
@@ -137,16 +139,17 @@ async function takeInput(
 
   const expanded = scope.depth === 0 ? await expandCommand(scope, given, draft) : given;
   if (typeof expanded !== "string") return refuse(expanded);
-  const input = await runHooks(scope, "beforeInput", { text: expanded }, site);
+  const attached = files && { files: files.map(({ part }) => part) };
+  const input = await journal.files.offer(files, () =>
+    runHooks(scope, "beforeInput", { text: expanded, ...attached }, site),
+  );
   if (input.guardFailure) return refuse(failed("guard_failed", input.guardFailure));
   const deny = firstTo(input, "deny");
   if (deny) return refuse(failed("input_denied", `Denied by ${deny.plugin}: ${deny.value}`));
 
-  await journal.commit(
-    entry(thread, "tenon.message.user", { message: userMessage(input.input.text) }),
-    ...draft,
-    ...told,
-  );
+  if (files) await journal.files.save(files);
+  const message = messageOfInput({ text: given, files }, input.input.text);
+  await journal.commit(entry(thread, "tenon.message.user", { message }), ...draft, ...told);
   return undefined;
 }
 

@@ -1,7 +1,14 @@
 import type { Json } from "../base/json.js";
 import type { Awaitable } from "../base/schema.js";
 import type { TenonEvent } from "./events.js";
-import type { AssistantMessage, Message, MessageInput, ResponseInput, Usage } from "./messages.js";
+import type {
+  AssistantMessage,
+  AttachedFile,
+  Message,
+  MessageInput,
+  ResponseInput,
+  Usage,
+} from "./messages.js";
 import type { Outcome } from "./outcome.js";
 import type { Call, ToolInfo, ToolResult } from "./tool.js";
 
@@ -77,7 +84,11 @@ function input<Input extends object>(): Input {
 export const HOOKS = {
   runStart: { gets: input<{ source: "new" | "continue" | "resume" }>(), returns: ["context"] },
   beforeInput: {
-    gets: input<{ text: string }>(),
+    gets: input<{
+      text: string;
+      /** Absent if the message has none. `call.file` reads one. */
+      files?: readonly AttachedFile[];
+    }>(),
     returns: ["text", "context", "deny"],
     seesNewText: true,
   },

@@ -20,8 +20,11 @@ export type {
 export { langChainModel } from "./langchain-model.js";
 export {
   type AssistantMessage,
+  type AttachedFile,
   type Message,
   type MessageInput,
+  type Prompt,
+  type PromptPart,
   type ToolMessage,
   textOf,
   type Usage,

@@ -45,6 +45,8 @@ export interface AttachedFile {
   /** Of an image, in pixels. */
   width?: number;
   height?: number;
+  /** Of a PDF. It is an estimate, for the cost in tokens. */
+  pages?: number;
 }
 
 /** `inputTokens` includes `cachedInputTokens` and `cacheWriteTokens`. */

@@ -1,6 +1,6 @@
 import type { Json } from "../base/json.js";
 import type { Awaitable, Infer, JsonSchema, Schema } from "../base/schema.js";
-import type { Message, Usage } from "./messages.js";
+import type { AttachedFile, Message, Usage } from "./messages.js";
 
 /** What a thread has read: text that a stranger may have written, or data that must not get out. */
 export type Mark = "outside" | "private";
@@ -145,6 +145,8 @@ export interface Call {
   readonly state: ThreadState;
   /** The thread as the model sees it. */
   history(): Promise<readonly Message[]>;
+  /** The bytes of a message's file, from `history` or a hook's input. Nothing if it is another thread's. */
+  file(file: AttachedFile): Promise<Uint8Array | undefined>;
   usage(): Promise<TreeUsage>;
   /** Calls a tool through the hooks, guards and policy. A failure is a result, not a throw. */
   tool(name: string, args?: Record<string, unknown>): Promise<ToolResult>;

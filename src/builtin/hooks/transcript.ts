@@ -56,6 +56,7 @@ function measure(parts: readonly Part[]): number {
 function partText(part: Part): string {
   if (part.type === "text" || part.type === "reasoning") return part.text;
   if (part.type === "tool-call") return `calls ${part.toolName} ${JSON.stringify(part.input)}`;
+  if (part.type === "file" && part.filename) return `[file ${part.filename}]`;
   if (part.type !== "tool-result") return `[${part.type}]`;
   const { output, toolName } = part;
   if (output.type === "execution-denied") return `${toolName} was denied`;
@@ -69,7 +70,8 @@ function partText(part: Part): string {
 }
 
 function imagesIn(part: Part): number {
-  if (part.type === "file") return 1;
+  // A model gets each page of a PDF as an image, and about as much again as text.
+  if (part.type === "file") return "pages" in part ? 2 * Number(part.pages) : 1;
   if (part.type !== "tool-result" || part.output.type !== "content") return 0;
   return part.output.value.filter((item) => item.type !== "text").length;
 }

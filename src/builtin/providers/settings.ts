@@ -9,6 +9,8 @@ export const commonOptions = z.strictObject({
   provider_options: z.record(z.string(), z.json()).default({}),
   /** Whether the models take images. The loop reads this, as it makes a request fit its model. */
   images: z.boolean().optional(),
+  /** Likewise, for PDFs. */
+  pdfs: z.boolean().optional(),
 });
 
 export function readOptions<S extends z.ZodObject>(

@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
 import type { Clock } from "../../base/deadline.js";
-import { TenonError } from "../../base/errors.js";
+import { invalidArgument, TenonError } from "../../base/errors.js";
 import { freeze, type Json, toJson } from "../../base/json.js";
 import type { Awaitable } from "../../base/schema.js";
 import type { Invocation } from "../../extensions.js";
 import { type Draft, entry } from "../../log/events.js";
+import { isAttached } from "../../log/files.js";
 import { compacted } from "../../log/messages.js";
 import type { Call, Message, ThreadState, TreeUsage } from "../../sdk/index.js";
 import { callerOf, metadataOf } from "../caller.js";
@@ -62,6 +63,11 @@ export function createInvocation(
     },
     state: threadState(scope, code, activity, staged),
     history: async () => history(scope, code.draft),
+    async file(file) {
+      if (!isAttached(Object(file)))
+        throw invalidArgument("call.file takes a file part of a user's message, as Tenon gave it.");
+      return journal.files.read(file);
+    },
     usage: async () => usage(scope),
     tool: (tool, given = {}) =>
       act(() => {

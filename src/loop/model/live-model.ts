@@ -52,11 +52,12 @@ export function liveModel(
       onWarnings: (warnings: SharedV3Warning[]) => reportWarnings(scope, name, warnings),
     };
     journal.show(entry(thread, "tenon.model.started", { model: name, purpose: call.purpose }));
+    const filled = { ...options, prompt: await journal.files.fill(options.prompt) };
     const reply = await traced(scope, chatSpan(scope, name, options, call.plugin), () =>
       withRetries(
         retrying,
         name,
-        () => receiveReply(model, options, watch, call.purpose),
+        () => receiveReply(model, filled, watch, call.purpose),
         hasFallback,
       ),
     );

@@ -42,6 +42,10 @@ export class Calls {
           ask("state.set", { key, value: value === undefined ? value : toJson(value) }),
       },
       history: async () => this.histories.receive(await ask<MirrorUpdate>("history")) as Message[],
+      async file(file) {
+        const base64 = await ask<string | undefined>("file", { file });
+        return base64 ? new Uint8Array(Buffer.from(base64, "base64")) : undefined;
+      },
       usage: async () => freeze(await ask("usage")),
       tool: async (name, args) => freeze(await logged("tool", { name, args })),
       spawn: (subagent, task) => logged("spawn", { subagent, task }),

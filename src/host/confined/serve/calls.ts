@@ -2,6 +2,7 @@ import { AsyncResource } from "node:async_hooks";
 import { z } from "zod";
 import { untilAborted } from "../../../base/deadline.js";
 import { TenonError } from "../../../base/errors.js";
+import { toBase64 } from "../../../sandbox/wire/index.js";
 import type { Call } from "../../../sdk/tool.js";
 import { standInsFor } from "../../gate/stand-ins.js";
 import { during } from "../../services/current-call.js";
@@ -72,6 +73,10 @@ export class OpenCalls {
     add("state.set", { key: text, value: z.unknown().optional() }, (call, { key, value }) =>
       call.state.set(...this.charge(call, key, value)),
     );
+    add("file", { file: z.unknown().optional() }, async (call, { file }) => {
+      const bytes = await call.file(file as never);
+      return bytes && toBase64(bytes);
+    });
     add("usage", {}, (call) => call.usage());
     add("tool", { name: text, args: z.unknown().optional() }, (call, { name, args }) =>
       call.tool(...this.charge(call, name, args as never)),

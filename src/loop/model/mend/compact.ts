@@ -90,6 +90,7 @@ async function summarize(
 function linesOf({ role, content }: Message): string[] {
   return content.flatMap((part) => {
     if (part.type === "text") return `${role}: ${part.text}`;
+    if (part.type === "file") return `${role} attaches ${part.filename ?? part.mediaType}`;
     if (part.type === "tool-call")
       return `${role} calls ${part.toolName}: ${JSON.stringify(part.input)}`;
     return part.type === "tool-result"

@@ -18,6 +18,7 @@ export interface Trials {
 
 const WHOLE_KINDS: Omission[] = [
   { kind: "image", digest: "image", what: "any further image" },
+  { kind: "pdf", digest: "pdf", what: "any further PDF" },
   { kind: "reasoning", digest: "reasoning", what: "any further reasoning" },
   { kind: "call", digest: "call", what: "the form of any further call" },
 ];

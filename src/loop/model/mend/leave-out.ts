@@ -1,4 +1,4 @@
-// A request without the pieces that its model will not take. The user's current request always stays.
+// A request without the pieces that its model will not take. The text of the current request always stays.
 import { type Omission, type Omissions, omissionFor } from "../../../log/omissions.js";
 import type { Thread } from "../../../log/thread.js";
 import type { Message } from "../../../sdk/index.js";
@@ -47,7 +47,7 @@ export function requestWithout(thread: Thread, request: Request, omissions: Omis
   const kept = isAlike ? last.sent.slice(0, sharedLength(last.given, given)) : [];
   const current = currentOf({ ...request, messages: given });
   const messages = kept.concat(
-    given.slice(kept.length).map((it) => (it === current ? it : messageWithout(it, omissions))),
+    given.slice(kept.length).map((it) => messageWithout(it, omissions, it === current)),
   );
   lastMended.set(thread, { given, sent: messages, omissions, requestId });
 

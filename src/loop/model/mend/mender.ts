@@ -21,8 +21,8 @@ import { EMPTY, FILTERED, type Refusal, refusalIn } from "./refusal.js";
 const MOST_SHORTENINGS = 12;
 
 const TOO_LONG =
-  "Tenon could not make the request short enough. Send a shorter message, offer fewer tools, " +
-  "or choose a model with a larger context.";
+  "Tenon could not make the request short enough. Send a shorter message or smaller files, " +
+  "offer fewer tools, or choose a model with a larger context.";
 const NOT_MENDED =
   "Leaving out earlier content does not help, so the cause is the last message, the system " +
   "prompt or a setting.";

@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import type { LanguageModelV3ToolResultOutput as Output } from "@ai-sdk/provider";
 import { freeze } from "../../../base/json.js";
+import { isAttached, PDF } from "../../../log/files.js";
 import { type Omission, type Omissions, omissionFor } from "../../../log/omissions.js";
 import type { Message, ToolInfo } from "../../../sdk/index.js";
 
@@ -18,6 +19,8 @@ type Decide = (piece: Piece) => Omission | undefined;
 const LEAST_IMAGE_SIZE = 4000;
 /** An image's bytes cost far fewer tokens than a text's, but a request has a limit in bytes too. */
 const IMAGE_BYTES_A_CHARACTER = 16;
+/** A model gets each page of a PDF as text and as an image. */
+const PAGE_SIZE = 8000;
 
 // Messages are frozen, so each is looked into once, and rewritten once.
 const pieces = new WeakMap<Message, Piece[]>();
@@ -43,14 +46,20 @@ export function pieceOfTool(tool: ToolInfo): Piece {
   return piece;
 }
 
-/** `message` itself, if nothing of it is left out. */
-export function messageWithout(message: Message, omissions: Omissions): Message {
-  const applied = piecesOf(message).flatMap((piece) => omissionFor(omissions, piece) ?? []);
+export function isFile({ kind }: Piece): boolean {
+  return kind === "image" || kind === "pdf";
+}
+
+/** `message` itself, if nothing of it is left out. The current request can lose only its files. */
+export function messageWithout(message: Message, omissions: Omissions, isCurrent = false): Message {
+  const decide: Decide = (piece) =>
+    isCurrent && !isFile(piece) ? undefined : omissionFor(omissions, piece);
+  const applied = piecesOf(message).flatMap((piece) => decide(piece) ?? []);
   if (applied.length === 0) return message;
   const how = applied.map(({ digest, keep }) => `${digest} ${keep}`).join();
   let last = rewritten.get(message);
   if (last?.how !== how) {
-    last = { how, message: freeze(rewrite(message, (piece) => omissionFor(omissions, piece))) };
+    last = { how, message: freeze(rewrite(message, decide)) };
     rewritten.set(message, last);
   }
   return last.message;
@@ -99,6 +108,16 @@ function noteOnImage(what: string, image: object, decide: Decide): PartOf<"text"
   return omission && { type: "text", text: noteOn(omission) };
 }
 
+function noteOnFile(file: PartOf<"file">, decide: Decide): PartOf<"text"> | undefined {
+  if (!isAttached(file)) return noteOnImage("an attachment", file, decide);
+  const { filename, mediaType, data, size: bytes, pages = 0 } = file;
+  const size = Math.max(LEAST_IMAGE_SIZE, pages * PAGE_SIZE, bytes / IMAGE_BYTES_A_CHARACTER);
+  const kind = mediaType === PDF ? "pdf" : "image";
+  const what = filename ? `the file ${filename}` : `an attached ${kind === "pdf" ? "PDF" : kind}`;
+  const omission = decide(pieceOf(kind, what, data, Math.round(size)));
+  return omission && { type: "text", text: noteOn(omission) };
+}
+
 /** The one walk through a message, both to list its pieces and to leave some out. */
 function rewrite(message: Message, decide: Decide): Message {
   const parts =
@@ -106,7 +125,7 @@ function rewrite(message: Message, decide: Decide): Message {
   const content = parts.flatMap((part): Part | Part[] => {
     if (part.type === "tool-call") return rewriteCall(part, decide);
     if (part.type === "tool-result") return rewriteResult(part, decide);
-    if (part.type === "file") return noteOnImage("an attachment", part, decide) ?? part;
+    if (part.type === "file") return noteOnFile(part, decide) ?? part;
     if (part.type !== "text") return part;
     const what = message.role === "user" ? "an earlier message" : "an earlier reply";
     const text = standIn("text", what, part.text, decide);

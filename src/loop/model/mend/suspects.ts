@@ -2,7 +2,7 @@
 import type { Omissions } from "../../../log/omissions.js";
 import type { Request } from "../source.js";
 import { currentOf, piecesSent } from "./leave-out.js";
-import { type Piece, pieceOfTool } from "./pieces.js";
+import { isFile, type Piece, pieceOfTool } from "./pieces.js";
 import type { Refusal } from "./refusal.js";
 
 /** Pieces that are left out together. */
@@ -11,7 +11,7 @@ export type Suspect = readonly Piece[];
 export interface Suspects {
   /** Those that the refusal speaks of. */
   named: Suspect[];
-  /** Texts, images, arguments and results, the newest first. */
+  /** Texts, files, arguments and results, the newest first. */
   history: Suspect[];
   tools: Suspect[];
   /** Some services need reasoning and calls, so these go only when less has not helped. */
@@ -22,7 +22,12 @@ export function suspectsIn(request: Request, omissions: Omissions, refusal: Refu
   const { reason } = refusal;
   const current = currentOf(request);
   const others = request.messages.filter((message) => message !== current);
-  const pieces = piecesSent(others, omissions);
+  const attached = piecesSent(current ? [current] : [], omissions).filter(isFile);
+  const earlier = piecesSent(others, omissions);
+  const pieces = [
+    ...attached,
+    ...earlier.filter(({ digest }) => !attached.some((file) => file.digest === digest)),
+  ];
   const together = (kind: Piece["kind"]): Suspect[] =>
     [pieces.filter((piece) => piece.kind === kind)].filter(({ length }) => length > 0);
   const history = pieces
@@ -43,6 +48,7 @@ export function suspectsIn(request: Request, omissions: Omissions, refusal: Refu
     ...tools.filter(({ isNamed }) => isNamed).map(({ suspect }) => suspect),
     ...(/reasoning|thinking|thought|signature/i.test(reason) ? reasoning : []),
     ...(/image|vision|multi-?modal/i.test(reason) ? history.filter(isImage) : []),
+    ...(/pdf|document|\bfile/i.test(reason) ? history.filter(([it]) => it?.kind === "pdf") : []),
   ];
   const definitions = tools.map(({ suspect }) => suspect);
   const all = [...reasoning, ...definitions, ...history, ...together("call")];

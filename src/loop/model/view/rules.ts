@@ -13,11 +13,18 @@ export interface Rules {
   imageBytes?: number;
   imageSide?: number;
   imagePixels?: number;
-  /** The limits of all the images in a request: their number, and their length as base64. */
+  /** The number of images in a request, and the length of its images and PDFs as base64. */
   mostImages?: number;
-  mostImageBytes?: number;
+  mostImageBytes: number;
   /** A lower limit on their number, which holds while any of them is longer than `side`. */
   mostWithLargeImage?: { count: number; side: number };
+  /** Whether it takes PDFs. Absent: it does if it takes images. */
+  pdfs?: boolean;
+  /** The length of one PDF as base64, and their number in a request. */
+  pdfBytes?: number;
+  mostPdfs?: number;
+  /** A PDF goes without a name, after a text that has the name. */
+  labelsPdfs?: boolean;
   /** False if a tool's result is text alone. Its images then follow in a user message. */
   imagesInResults: boolean;
   /** False if the model's own messages cannot hold files. */
@@ -81,9 +88,13 @@ interface Row {
   rules: Partial<Rules>;
 }
 
+const MB = 1024 * 1024;
+
 /** What is assumed of a service that no row knows, such as a plugin's. */
 const USUAL: Omit<Rules, "name"> = {
   images: true,
+  // A request to a confined provider may have 16 MiB.
+  mostImageBytes: 14 * MB,
   imagesInResults: true,
   filesInReplies: true,
   userAfterTool: true,
@@ -91,7 +102,6 @@ const USUAL: Omit<Rules, "name"> = {
 };
 
 const WEB_IMAGES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-const MB = 1024 * 1024;
 const PLAIN_IDS = /^[\w-]{1,40}$/;
 const CHAT_TYPES = ["openai-compatible", "ollama"];
 const MISTRAL = /mi[sx]tral|ministral|magistral|codestral|devstral|pixtral|voxtral/i;
@@ -99,6 +109,7 @@ const MISTRAL = /mi[sx]tral|ministral|magistral|codestral|devstral|pixtral|voxtr
 const CHAT = { imagesInResults: false, filesInReplies: false };
 /** https://console.groq.com/docs/vision */
 const GROQ = {
+  pdfs: false,
   imageBytes: 4 * MB,
   imagePixels: 33_177_600,
   mostImages: 5,
@@ -107,6 +118,7 @@ const GROQ = {
   emptyReasoning: undefined,
 };
 const OLLAMA = {
+  pdfs: false,
   imageTypes: ["image/png", "image/jpeg", "image/webp"],
   reasoningField: "reasoning",
   emptyReasoning: undefined,
@@ -283,6 +295,13 @@ const ROWS: readonly Row[] = [
 
   // The limits of Bedrock's Message, cited above, are lower than those of Claude's own API.
   { type: ["bedrock"], rules: { imageBytes: 5_000_000, imageSide: 8000, mostImages: 20 } },
+  // It also wants a text beside a document, and @ai-sdk/amazon-bedrock makes up names that it takes.
+  { type: ["bedrock"], rules: { pdfBytes: 6_000_000, mostPdfs: 5, labelsPdfs: true } },
+  // openai/openai-python#2826
+  { type: ["azure"], options: { api: "chat" }, rules: { pdfs: false } },
+  // @ai-sdk/deepseek drops a PDF, with a warning that the model never sees.
+  { type: ["deepseek"], rules: { pdfs: false } },
+  { host: /(^|\.)deepseek\.com$/, rules: { pdfs: false } },
   { type: ["mistral"], rules: { ...MISTRAL_ORDER, ...MISTRAL_IMAGES } },
   { host: /(^|\.)mistral\.ai$/, rules: { ...MISTRAL_ORDER, ...MISTRAL_IMAGES } },
   { type: ["groq"], rules: GROQ },
@@ -352,6 +371,8 @@ const ROWS: readonly Row[] = [
   // The config has the last word.
   { options: { images: false }, rules: { images: false } },
   { options: { images: true }, rules: { images: true } },
+  { options: { pdfs: false }, rules: { pdfs: false } },
+  { options: { pdfs: true }, rules: { pdfs: true } },
 ];
 
 const known = new Map<string, Rules>();
