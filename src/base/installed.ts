@@ -7,7 +7,7 @@ import { ConfigurationError, messageOf } from "./errors.js";
 const ABSENT = ["ERR_MODULE_NOT_FOUND", "MODULE_NOT_FOUND", "ERR_PACKAGE_PATH_NOT_EXPORTED"];
 
 /** Node looks the name up from the file that holds this code: the package's own, or the bundle. */
-export async function importInstalled<Module>(part: "runtime"): Promise<Module> {
+export async function importInstalled<Module>(part: "runtime" | "server"): Promise<Module> {
   const specifier = `tenon-agent/internal/${part}`;
   try {
     return await import(/* webpackIgnore: true */ /* @vite-ignore */ specifier);

@@ -62,12 +62,7 @@ export async function createRuntime(
   }
 }
 
-function assemble(
-  { config, close }: Session,
-  host: Host,
-  store: Store,
-  runs: Runs,
-): ServableRuntime {
+function assemble(session: Session, host: Host, store: Store, runs: Runs): ServableRuntime {
   /** Acts on a thread that exists. What follows a slash in `id` names an approval or a question. */
   const continueThread = <Output>(
     method: Method,
@@ -115,14 +110,14 @@ function assemble(
       await runs.end((await findThread(store, id)).id, () => {});
     },
     threads: threadsOf(store),
-    [INTERNALS]: internalsOf(config, store, host, runs),
+    [INTERNALS]: internalsOf(session, store, host, runs),
     tools: () => host.tools().map(({ info, plugin }) => ({ ...info, plugin })),
     commands: () =>
       host.commands().map(({ name, description, plugin }) => ({ name, description, plugin })),
     plugins: () => host.states.map(toListing),
     reload: (name) => host.reload(name),
     health: () => host.health(),
-    close,
+    close: session.close,
   };
 }
 

@@ -1,20 +1,20 @@
 // What Tenon's own servers need of a runtime, beyond its public face.
 import { randomUUID } from "node:crypto";
-import type { Config } from "../config/index.js";
 import type { Invocation } from "../extensions.js";
 import type { Host } from "../host/index.js";
 import type { OpenThread } from "../host/registry/schedules.js";
 import type { Direct } from "../loop/direct.js";
 import type { Health } from "../sdk/plugin.js";
 import type { Store } from "../store/store.js";
+import type { Session } from "./open.js";
 import { streamRun } from "./run-stream.js";
 import type { Runs } from "./runs.js";
 import type { PluginListing, Run, RunOptions, Runtime } from "./runtime.js";
 
-export const INTERNALS = Symbol("internals");
+/** Global, since an application's bundle may hold a copy of this file. */
+export const INTERNALS = Symbol.for("tenon.internals");
 
-export interface Internals {
-  config: Config;
+export interface Internals extends Pick<Session, "config" | "logger" | "onClose"> {
   store: Store;
   host: Host;
   schedules(): ReturnType<Host["schedules"]>;
@@ -25,9 +25,11 @@ export interface Internals {
 
 export type ServableRuntime = Runtime & { readonly [INTERNALS]: Internals };
 
-export function internalsOf(config: Config, store: Store, host: Host, runs: Runs): Internals {
+export function internalsOf(session: Session, store: Store, host: Host, runs: Runs): Internals {
   return {
-    config,
+    config: session.config,
+    logger: session.logger,
+    onClose: (cleanUp) => session.onClose(cleanUp),
     store,
     host,
     runs,

@@ -19,10 +19,19 @@ interface ActiveRun {
   /** Stops it with nothing more written. */
   cutOff: AbortController;
   emit: Emit;
+  /** It has an event, and so its thread is in the index, or it is over. */
+  begun: Promise<void>;
   over: Promise<RunResult<unknown> | undefined>;
 }
 
 export type Emit = (event: EventPair) => void;
+
+/** Hears every run of a runtime, whoever started it. */
+export interface RunWatcher {
+  onEvent(rootId: string, event: EventPair): void;
+  /** The thread is free, and the index is current. */
+  onEnd(rootId: string, failure?: unknown): void;
+}
 
 /** For one reader of a log, who takes its rows in order. */
 export interface EventReader {
@@ -34,11 +43,13 @@ export interface EventReader {
 /** The runs under way in one runtime. Each holds its thread's lease, and keeps the index current. */
 export class Runs {
   readonly secrets = new HeldSecrets();
+  /** A schedule's thread is nobody's to follow, so it is not heard. */
+  watcher?: RunWatcher;
   private readonly active = new Map<string, ActiveRun>();
   private readonly trees: TreeCache;
   /** Kept apart, since a reader is at an earlier place in the log than the next run. */
   private readonly readersTrees: TreeCache;
-  private closed = false;
+  closed = false;
 
   constructor(
     private readonly context: LoopContext,
@@ -75,12 +86,38 @@ export class Runs {
     options.signal?.addEventListener("abort", cancel);
     const cutOff = new AbortController();
     const stoppable = { ...options, signal: controller.signal, cutOff };
-    const result = this.drive(threadId, action, stoppable, emit).finally(() => {
-      options.signal?.removeEventListener("abort", cancel);
-      this.active.delete(threadId);
+    const watcher = () => (action.kind === "schedule" ? undefined : this.watcher);
+    let onBegun = (): void => {};
+    const begun = new Promise<void>((resolve) => {
+      onBegun = resolve;
     });
-    this.active.set(threadId, { cancel, cutOff, emit, over: result.catch(() => undefined) });
+    let failure: unknown;
+    const result = this.drive(threadId, action, stoppable, (event) => {
+      emit(event);
+      watcher()?.onEvent(threadId, event);
+      onBegun();
+    })
+      .catch((error) => {
+        failure = error;
+        throw error;
+      })
+      .finally(() => {
+        options.signal?.removeEventListener("abort", cancel);
+        this.active.delete(threadId);
+        watcher()?.onEnd(threadId, failure);
+        onBegun();
+      });
+    this.active.set(threadId, { cancel, cutOff, emit, begun, over: result.catch(() => undefined) });
     return result;
+  }
+
+  /** Resolves once the index shows the thread's run, if one is starting here. */
+  async begun(threadId: string): Promise<void> {
+    await this.active.get(threadId)?.begun;
+  }
+
+  isRunning(threadId: string): boolean {
+    return this.active.has(threadId);
   }
 
   /** Cancels the thread's run if it is under way here, and says whether that ended it. */
@@ -96,9 +133,9 @@ export class Runs {
     if (!(await this.cancel(threadId))) await this.start(threadId, { kind: "cancel" }, {}, emit);
   }
 
-  /** Stops every run with nothing more written, as a crash would, so that each can be resumed. */
-  async interrupt(): Promise<void> {
-    const runs = [...this.active.values()];
+  /** Stops these runs with nothing more written, as a crash would, so that each can be resumed. */
+  async interrupt(threadIds: string[]): Promise<void> {
+    const runs = threadIds.flatMap((threadId) => this.active.get(threadId) ?? []);
     const reason = new TenonError("interrupted", "The run was interrupted, and can be resumed.");
     for (const { cutOff } of runs) cutOff.abort(reason);
     await Promise.all(runs.map(({ over }) => over));

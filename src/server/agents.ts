@@ -26,7 +26,7 @@ export interface AgentOptions extends Pick<RuntimeOptions, "model" | "watch" | "
   onEvent?: (event: TenonEvent) => void;
 }
 
-/** The agents of one daemon. */
+/** The agents of one server. */
 export class Agents {
   readonly ready = new Map<string, Agent>();
   /** Why each of the others did not start. */
@@ -34,20 +34,19 @@ export class Agents {
   private readonly schedulers: Scheduler[] = [];
   /** By database. */
   private readonly clusters = new Map<string, Cluster>();
+  /** The runtimes that were made here, and so are closed here. */
+  private readonly opened: ServableRuntime[] = [];
   private readonly stopping = new AbortController();
 
-  private constructor(
-    private readonly options: AgentOptions,
-    private readonly metrics: Metrics,
-  ) {}
+  private constructor(private readonly metrics: Metrics) {}
 
   /** Throws only if none can start. */
   static async open(options: AgentOptions, metrics: Metrics): Promise<Agents> {
-    const agents = new Agents(options, metrics);
+    const agents = new Agents(metrics);
     // One at a time, so that plugins do not spend their time to load on one another's.
     for (const source of options.sources) {
       try {
-        await agents.add(source);
+        await agents.open(source, options);
       } catch (error) {
         if (!source.name) throw error;
         agents.failed.set(source.name, messageOf(error));
@@ -55,6 +54,14 @@ export class Agents {
       }
     }
     if (agents.ready.size === 0) throw new ConfigurationError("No agent could start.");
+    return agents;
+  }
+
+  /** The agent of a runtime that an application has made, and will close. */
+  static async of(runtime: ServableRuntime, metrics: Metrics): Promise<Agents> {
+    const agents = new Agents(metrics);
+    const { config, logger } = runtime[INTERNALS];
+    await agents.add(config.settings.name, runtime, { logger });
     return agents;
   }
 
@@ -100,28 +107,39 @@ export class Agents {
 
   async close(): Promise<void> {
     await Promise.all([...this.clusters.values()].map((cluster) => cluster.close()));
-    await Promise.all([...this.ready.values()].map(({ runtime }) => runtime.close()));
+    await Promise.all(this.opened.map((runtime) => runtime.close()));
   }
 
-  private async add(source: AgentSource): Promise<void> {
+  private async open(source: AgentSource, options: AgentOptions): Promise<void> {
     const { name: given, config, siblings, problem } = source;
     if (problem) throw new ConfigurationError(problem);
-    const { model, watch, plugins, onEvent } = this.options;
-    const logger = given ? prefixed(given, this.options.logger) : this.options.logger;
-    const options = { config, model, watch, plugins, logger, onEvent };
-    const runtime = await createRuntime({ ...options, attended: true }, { siblings });
+    const { model, watch, plugins, onEvent } = options;
+    const logger = given ? prefixed(given, options.logger) : options.logger;
+    const runtime = await createRuntime(
+      { config, model, watch, plugins, logger, onEvent, attended: true },
+      { siblings },
+    );
     const name = given ?? runtime[INTERNALS].config.settings.name;
     for (const warning of warningsOf(runtime, source)) logger.warn(warning);
+    await this.add(name, runtime, { logger, onEvent }).catch(async (error) => {
+      await runtime.close();
+      throw error;
+    });
+    this.opened.push(runtime);
+  }
+
+  private async add(
+    name: string,
+    runtime: ServableRuntime,
+    { logger, onEvent }: Pick<AgentOptions, "logger" | "onEvent">,
+  ): Promise<void> {
     const local = new LocalQueue(runtime[INTERNALS].runs, (rootId, { logged, shown }) => {
       this.metrics.countEvent(name, rootId, logged);
       if (endsRun(rootId, logged) && logged.data.error)
         logger.warn(`Thread ${rootId}: ${shown?.summary ?? "A guard withheld its end."}`);
       if (shown) onEvent?.(shown);
     });
-    const queue = await this.share(name, runtime, local, logger).catch(async (error) => {
-      await runtime.close();
-      throw error;
-    });
+    const queue = await this.share(name, runtime, local, logger);
     const agent = new Agent(name, runtime, queue, logger);
     this.ready.set(name, agent);
     this.schedulers.push(new Scheduler(agent, this.metrics));

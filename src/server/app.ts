@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
-import { type Context, Hono } from "hono";
+import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { except } from "hono/combine";
+import { cors } from "hono/cors";
 import type { z } from "zod";
 import { codeOf, errorInfo, invalidArgument, messageOf } from "../base/errors.js";
 import { excessOf } from "../base/json.js";
@@ -9,24 +10,32 @@ import type { Logger } from "../sdk/context.js";
 import type { ThreadInfo } from "../store/store.js";
 import type { Agent } from "./agent.js";
 import { consolePages } from "./console.js";
-import { checkHost, checkOrigin, errorResponse, limitBody, refusal } from "./http/guards.js";
-import type { ListenOptions } from "./http/listen.js";
-import { type Authenticate, type Principal, quotaKey } from "./http/principals.js";
+import { checkOrigin, errorResponse, limitBody, refusal } from "./http/guards.js";
+import { type Principal, quotaKey } from "./http/principals.js";
 import { RateLimit } from "./http/rate.js";
-import { signIn } from "./http/sign-in.js";
 import { WIDGET } from "./protocols/widget/routes.js";
 import {
   allowSites,
+  findVisitor,
   MOST_VISITOR_BYTES,
-  noSecret,
   visitorError,
-  visitorFinder,
 } from "./protocols/widget/visitors.js";
 import { routes } from "./routes/index.js";
 import type { Route, RouteContext } from "./routes/route.js";
+import type { Service } from "./service.js";
 
-export interface AppOptions extends ListenOptions {
-  authenticate: Authenticate;
+export interface AppOptions {
+  /** Who a request is from, or its refusal. */
+  findUser(context: Context): Promise<Principal | Response>;
+  /** Where a widget's visitor is. */
+  addressOf(context: Context): string;
+  checkHost?: MiddlewareHandler;
+  /** With no slash at its end. */
+  basePath?: string;
+  /** The sign-in is an application's, and the flags of `tenon serve` mean nothing. */
+  isMounted?: boolean;
+  /** Other origins whose pages may call it. */
+  origins?: readonly string[];
   /** Requests a minute, for each principal. */
   rate: number;
   logger: Logger;
@@ -34,35 +43,39 @@ export interface AppOptions extends ListenOptions {
 
 type Env = { Variables: { principal?: Principal; route?: string } };
 
-export function createApp(server: RouteContext, options: AppOptions): Hono<Env> {
-  const { logger } = options;
+export function createApp(service: Service, options: AppOptions): Hono<Env> {
+  const { logger, findUser, addressOf, basePath = "", isMounted = false, origins } = options;
+  const { agents, metrics, streams, widgets } = service;
+  const server = { agents, metrics, streams, widgets, basePath };
   const rate = new RateLimit(options.rate);
-  const findUser = signIn(options.authenticate, options.trustedProxies);
-  const findVisitor = visitorFinder(options.trustedProxies, logger);
   const app = new Hono<Env>();
   app.use(async (context, next) => {
     await next();
     const labels = { route: context.var.route ?? "other", status: context.res.status };
     server.metrics.add("tenon_http_requests_total", labels);
   });
-  const widget = patternOf(WIDGET);
-  app.use(checkHost(options.host, options.allowedHosts));
-  app.use(except([`${widget}/*`, `${widget}.js`], checkOrigin()));
+  const widget = basePath + patternOf(WIDGET);
+  const forAnySite = [`${widget}/*`, `${widget}.js`];
+  if (options.checkHost) app.use(options.checkHost);
+  app.use(except(forAnySite, checkOrigin(origins)));
+  if (origins) app.use(except(forAnySite, allowOrigins(origins)));
   app.use(`${widget}/*`, allowSites(server.widgets));
 
-  app.route("/", consolePages());
+  app.route("/", consolePages(basePath, isMounted));
   for (const route of routes) {
     const isVisit = route.access === "visitor";
     app.on(
       route.method,
-      patternOf(route.path),
+      basePath + patternOf(route.path),
       async (context, next) => {
         context.set("route", route.id);
         if (route.access === "public") return next();
-        const principal = isVisit ? (findVisitor(context) ?? noSecret()) : await findUser(context);
+        const principal = isVisit
+          ? findVisitor(context.req.raw, addressOf(context))
+          : await findUser(context);
         if (principal instanceof Response) return principal;
         context.set("principal", principal);
-        return refuse(route, principal, rate, server) ?? next();
+        return refuse(route, principal, rate, server, isMounted) ?? next();
       },
       limitBody(isVisit ? MOST_VISITOR_BYTES : undefined),
       (context) => answer(route, server, context),
@@ -70,7 +83,7 @@ export function createApp(server: RouteContext, options: AppOptions): Hono<Env> 
   }
 
   app.notFound(({ req }) => {
-    const message = `There is no ${req.method} ${req.path}. GET /v1/openapi.json lists the routes.`;
+    const message = `There is no ${req.method} ${req.path}. GET ${basePath}/v1/openapi.json lists the routes.`;
     return refusal("not_found", message);
   });
   app.onError((error, context) => {
@@ -89,6 +102,11 @@ export function createApp(server: RouteContext, options: AppOptions): Hono<Env> 
   return app;
 }
 
+function allowOrigins(origins: readonly string[]): MiddlewareHandler {
+  const exposeHeaders = ["retry-after", "x-tenon-thread"];
+  return cors({ origin: [...origins], credentials: true, exposeHeaders, maxAge: 7200 });
+}
+
 function patternOf(path: string): string {
   return path.replace(/\{(\w+)\}/g, ":$1");
 }
@@ -98,18 +116,20 @@ function refuse(
   principal: Principal,
   rate: RateLimit,
   { streams }: RouteContext,
+  isMounted: boolean,
 ): Response | undefined {
+  const [orRaise, useToken] = isMounted ? ["", ""] : [", or raise --rate", " Use TENON_TOKEN."];
   const seconds = rate.take(quotaKey(principal));
   if (seconds > 0) {
-    const message = `That is over ${rate.most} requests a minute. Wait ${seconds} s, or raise --rate.`;
+    const message = `That is over ${rate.most} requests a minute. Wait ${seconds} s${orRaise}.`;
     return refusal("rate_limited", message, { "retry-after": `${seconds}` });
   }
   if (route.produces?.[0] === "text/event-stream" && streams.countOf(principal) >= rate.most) {
-    const message = `You have ${rate.most} streams open. Close some, or raise --rate.`;
+    const message = `You have ${rate.most} streams open. Close some${orRaise}.`;
     return refusal("rate_limited", message, { "retry-after": "1" });
   }
   if (route.access === "operator" && principal.role !== "operator")
-    return refusal("forbidden", "Only the operator may do this. Use TENON_TOKEN.");
+    return refusal("forbidden", `Only the operator may do this.${useToken}`);
   return undefined;
 }
 

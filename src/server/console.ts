@@ -7,10 +7,9 @@ import { refusal } from "./http/guards.js";
 const FOLDER = new URL("../web/console/", import.meta.url);
 
 const FILES = [
-  ["/", "index.html", "text/html"],
-  ["/console.js", "console.js", "text/javascript"],
-  ["/console.css", "console.css", "text/css"],
-  ["/icon.svg", "icon.svg", "image/svg+xml"],
+  ["console.js", "text/javascript"],
+  ["console.css", "text/css"],
+  ["icon.svg", "image/svg+xml"],
 ] as const;
 
 const POLICY = [
@@ -35,17 +34,27 @@ const HEADERS = {
   "x-dns-prefetch-control": "off",
 };
 
-export function consolePages(): Hono {
+export function consolePages(basePath: string, isMounted: boolean): Hono {
   const app = new Hono();
-  for (const [path, name, type] of FILES) {
+  const serve = (path: string, name: string, type: string, edit = (text: string) => text): void => {
     app.get(path, etag(), async () => {
       const text = await readFile(new URL(name, FOLDER), "utf8").catch(() => undefined);
       if (text === undefined)
         return refusal("unavailable", 'The console is not built. Run "npm run build".');
-      return new Response(text, {
+      return new Response(edit(text), {
         headers: { ...HEADERS, "content-type": `${type}; charset=utf-8` },
       });
     });
-  }
+  };
+  for (const [name, type] of FILES) serve(`${basePath}/${name}`, name, type);
+
+  /** Links are relative, so that a proxy may put the server in a folder. */
+  const page = (folder: string) => (html: string) =>
+    html
+      .replace(/ (href|src)="/g, `$&${folder}`)
+      .replace("<html", isMounted ? "<html data-mounted" : "<html");
+  serve(`${basePath}/`, "index.html", "text/html", page(""));
+  // Some frameworks take the last slash off every URL, so a redirect would go round in a circle.
+  if (basePath) serve(basePath, "index.html", "text/html", page(`${basePath.split("/").at(-1)}/`));
   return app;
 }

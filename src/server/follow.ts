@@ -30,7 +30,9 @@ export async function* follow(
   { queue, store, runtime }: Agent,
   { threadId, after, until, signal }: FollowOptions,
 ): AsyncGenerator<PublishedEvent | undefined> {
-  const reader = runtime[INTERNALS].runs.reader(threadId);
+  const { runs } = runtime[INTERNALS];
+  if (until === "idle") await runs.begun(threadId);
+  const reader = runs.reader(threadId);
   let seq = after;
   async function* stored(through = Infinity): AsyncGenerator<PublishedEvent> {
     while (seq < through) {

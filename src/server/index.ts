@@ -1,10 +1,20 @@
-import { toMilliseconds } from "../base/deadline.js";
+// `tenon serve`: the handler, with a socket, tokens and runtimes of its own.
 import { type AgentOptions, Agents } from "./agents.js";
-import { type AppOptions, createApp } from "./app.js";
-import { type Listener, listen } from "./http/listen.js";
-import { Streams } from "./http/streams.js";
+import { createApp } from "./app.js";
+import { checkHost } from "./http/guards.js";
+import { type Listener, type ListenOptions, listen } from "./http/listen.js";
+import type { Authenticate } from "./http/principals.js";
+import { visitorAddresses } from "./http/proxies.js";
+import { signIn } from "./http/sign-in.js";
 import { Metrics } from "./metrics.js";
-import { Widgets } from "./protocols/widget/widget.js";
+import type { Widgets } from "./protocols/widget/widget.js";
+import { Service } from "./service.js";
+
+interface DaemonOptions extends AgentOptions, ListenOptions {
+  authenticate: Authenticate;
+  /** Requests a minute, for each principal. */
+  rate: number;
+}
 
 export interface Daemon {
   origin: string;
@@ -14,26 +24,26 @@ export interface Daemon {
   close(drainSeconds?: number): Promise<void>;
 }
 
-export async function startDaemon(options: AgentOptions & AppOptions): Promise<Daemon> {
+export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
+  const { logger, rate, trustedProxies } = options;
   const metrics = new Metrics();
-  const streams = new Streams(metrics, options.logger);
   const agents = await Agents.open(options, metrics);
+  const service = new Service(agents, metrics, logger);
   let listener: Listener | undefined;
   let closing: Promise<void> | undefined;
-  const stop = async (drainSeconds: number): Promise<void> => {
-    await agents.drain(AbortSignal.timeout(toMilliseconds(drainSeconds)));
-    await streams.close();
-    await listener?.close();
-    await agents.close();
-  };
   const close = (drainSeconds = 0): Promise<void> => {
-    closing ??= stop(drainSeconds);
+    closing ??= service.stop(drainSeconds, async () => listener?.close());
     return closing;
   };
 
   try {
-    const widgets = new Widgets(agents);
-    const app = createApp({ agents, metrics, streams, widgets }, options);
+    const app = createApp(service, {
+      checkHost: checkHost(options.host, options.allowedHosts),
+      findUser: signIn(options.authenticate, trustedProxies),
+      addressOf: visitorAddresses(trustedProxies, logger),
+      rate,
+      logger,
+    });
     // The port comes first, since a daemon that cannot have it must resume nothing. Requests then
     // wait, so that none finds a run cut off which is about to go on.
     let started: Promise<void> | undefined;
@@ -44,7 +54,7 @@ export async function startDaemon(options: AgentOptions & AppOptions): Promise<D
     listener = await listen({ fetch }, options.host, options.port);
     started = agents.start();
     await started;
-    return { origin: listener.origin, agents, widgets, close };
+    return { origin: listener.origin, agents, widgets: service.widgets, close };
   } catch (error) {
     await close();
     throw error;

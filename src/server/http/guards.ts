@@ -44,15 +44,28 @@ export function checkHost(listensOn: string, more: readonly string[] = []): Midd
   };
 }
 
-/** Only browsers send `Origin`, and only the server's own pages may call it. */
-export function checkOrigin(): MiddlewareHandler {
-  return async (context, next) => {
-    const origin = context.req.header("origin");
-    const host = context.req.header("host")?.toLowerCase();
-    if (origin === undefined || (URL.canParse(origin) && new URL(origin).host === host))
-      return next();
-    return refusal("forbidden_origin", `Pages from ${origin} may not call this server.`);
+/** A browser sends a user's cookies from any page, so only the server's own and `more` may call it. */
+export function checkOrigin(more: readonly string[] = []): MiddlewareHandler {
+  return async ({ req }, next) => {
+    const origin = req.header("origin");
+    if (isOwnPage(req.raw) || (origin && more.includes(origin))) return next();
+    const pages = origin ?? "another site";
+    return refusal("forbidden_origin", `Pages from ${pages} may not call this server.`);
   };
+}
+
+/** Also true of a program, which sends none of these headers. No page can set one of them. */
+function isOwnPage({ headers, method, url }: Request): boolean {
+  const origin = headers.get("origin");
+  const site = headers.get("sec-fetch-site");
+  // It follows a link or loads a file, and can neither change nor read anything by that.
+  if (origin === null && (method === "GET" || method === "HEAD")) return true;
+  // The browser's own word holds whatever a proxy makes of the host. It is sent only to HTTPS and loopback.
+  if (site !== null) return site === "same-origin" || site === "none";
+  if (origin === null) return true;
+  const hosts = [headers.get("host") ?? new URL(url).host, headers.get("x-forwarded-host")];
+  const names = hosts.map((host) => host?.split(",")[0]?.trim().toLowerCase());
+  return URL.canParse(origin) && names.includes(new URL(origin).host);
 }
 
 export function limitBody(mostBytes = MOST_BODY_BYTES): MiddlewareHandler {

@@ -1,4 +1,5 @@
 import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import { z } from "zod";
 import { ConfigurationError } from "../../base/errors.js";
 import { VISITOR_ADDRESS } from "../../loop/caller.js";
 
@@ -12,13 +13,15 @@ export interface Principal {
   /** Owns threads, and reaches plugins as `call.metadata.user`. */
   user: string;
   role: Role;
+  /** What the sign-in gives to each of the principal's own runs. */
+  secrets?: Record<string, string>;
   /** Where a widget's visitor is. */
   address?: string;
 }
 
 /** What a principal's limits are counted by. A visitor can take a new name at will. */
 export function quotaKey({ user, address }: Principal): string {
-  return address === undefined ? user : `at ${address}`;
+  return address === undefined ? `as ${user}` : `at ${address}`;
 }
 
 const ADDRESS_KEY = randomBytes(32);
@@ -32,7 +35,19 @@ export function hashedAddress({ address }: Principal): Record<string, string> | 
 
 export type Authenticate = (request: Request) => Promise<Principal | undefined>;
 
-const OPERATOR = "operator";
+export const OPERATOR = "operator";
+/** How a visitor's name begins. */
+export const VISITOR = "visitor:";
+
+export const userName = z
+  .string("must be text.")
+  .max(256, "must have at most 256 characters.")
+  .regex(/^(?=.*\S)\P{Cc}+$/u, "must not be empty, or hold control characters.");
+
+/** Whether a sign-in would take the name of a visitor, or without the role, that of the operator. */
+export function isReserved({ user, role }: Principal): boolean {
+  return user.startsWith(VISITOR) || (user === OPERATOR && role !== "operator");
+}
 
 /**
  * `TENON_TOKEN`, or else a new one, which the caller must show. That becomes `TENON_TOKEN`, so a

@@ -1,5 +1,8 @@
+import { getConnInfo } from "@hono/node-server/conninfo";
+import type { Context } from "hono";
 import ipaddr from "ipaddr.js";
 import { invalidArgument } from "../../base/errors.js";
+import type { Logger } from "../../sdk/context.js";
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
 
@@ -29,10 +32,35 @@ export class Proxies {
       if (!this.trusts(client) || !parse(hop)) break;
       client = hop;
     }
-    const address = parse(client);
-    if (address?.kind() !== "ipv6") return `${address}`;
-    return `${ipaddr.IPv6.networkAddressFromCIDR(`${address}/${IPV6_PREFIX}`)}`;
+    return addressKey(client);
   }
+}
+
+/** One spelling for all the addresses that count as one. */
+export function addressKey(client: string): string {
+  const address = parse(client);
+  if (address?.kind() !== "ipv6") return `${address ?? client}`;
+  return `${ipaddr.IPv6.networkAddressFromCIDR(`${address}/${IPV6_PREFIX}`)}`;
+}
+
+/** Finds a visitor's address from the socket, and warns once of a proxy that is not trusted. */
+export function visitorAddresses(
+  trusted: readonly string[] | undefined,
+  logger: Logger,
+): (context: Context) => string {
+  const proxies = new Proxies(trusted);
+  let hasWarned = false;
+  return (context) => {
+    const peer = getConnInfo(context).remote.address ?? "";
+    const forwardedFor = context.req.header("x-forwarded-for");
+    if (forwardedFor && !hasWarned && !proxies.trusts(peer)) {
+      hasWarned = true;
+      logger.warn(
+        `${peer} forwards visitors, who all count as one. If it is your proxy, add --trust-proxy ${peer}.`,
+      );
+    }
+    return proxies.clientOf(peer, forwardedFor);
+  };
 }
 
 /** Some proxies add the client's port. */

@@ -6,45 +6,54 @@ import type { TenonEvent } from "../../sdk/events.js";
 import { Broadcast, endsRun } from "./broadcast.js";
 import type { Job, Listener, RunQueue } from "./queue.js";
 
-interface Active {
-  /** Its end is in the log, so a client may have seen it. */
-  ending: boolean;
-  over: Promise<void>;
+/** What has been heard of a run that is under way. */
+interface Heard {
+  seq: number;
+  hasStarted: boolean;
+  /** Its end and what follows, kept back until the thread is free. */
+  last: EventPair[];
 }
 
-/** Runs each job at once, in this process. */
+/** Runs each job at once, in this process. Its listeners also hear the runs that code starts. */
 export class LocalQueue implements RunQueue {
   readonly isShared = false;
   readonly broadcast = new Broadcast();
-  private readonly active = new Map<string, Active>();
+  /** By thread. Each resolves when its run is over. */
+  private readonly jobs = new Map<string, Promise<void>>();
+  private readonly heard = new Map<string, Heard>();
   private draining = false;
 
   /** `onEvent` gets the events of every run. */
   constructor(
     private readonly runs: Runs,
     private readonly onEvent: (rootId: string, event: EventPair) => void,
-  ) {}
+  ) {
+    runs.watcher = {
+      onEvent: (rootId, event) => this.hear(rootId, event),
+      onEnd: (rootId, failure) => this.hearEnd(rootId, failure),
+    };
+  }
 
   async submit(job: Job): Promise<number> {
     const { threadId } = job;
     const isReply = job.kind === "approve" || job.kind === "answer";
-    for (let other = this.active.get(threadId); other; other = this.active.get(threadId)) {
-      if (!isReply && !other.ending) {
+    for (let other = this.jobs.get(threadId); other; other = this.jobs.get(threadId)) {
+      // Once a run's end is in the log, a client may have seen it.
+      const isEnding = !this.runs.isRunning(threadId) || this.heard.get(threadId)?.last.length;
+      if (!isReply && !isEnding) {
         const message = `Thread ${threadId} is running. Wait for that run, or cancel it.`;
         throw new TenonError("thread_busy", message);
       }
-      await other.over;
+      await other;
     }
     if (this.draining) throw new TenonError("unavailable", "The server is stopping. Try again.");
     return new Promise((accept, reject) => {
-      const active: Active = { ending: false, over: Promise.resolve() };
-      this.active.set(threadId, active);
-      active.over = this.carryOut(job, active, accept).catch(reject);
+      this.jobs.set(threadId, this.carryOut(job, accept).catch(reject));
     });
   }
 
   isRunning(threadId: string): boolean {
-    return this.active.has(threadId);
+    return this.runs.isRunning(threadId);
   }
 
   /** The job brings secrets, or goes on with a run whose secrets are here. */
@@ -55,11 +64,9 @@ export class LocalQueue implements RunQueue {
   }
 
   async cancel(threadId: string): Promise<void> {
-    const active = this.active.get(threadId);
-    const events: EventPair[] = [];
-    await this.runs.end(threadId, (event) => events.push(event));
-    await active?.over;
-    for (const event of events) if (event.logged.threadId !== "") this.publish(threadId, event);
+    const job = this.jobs.get(threadId);
+    await this.runs.end(threadId, () => {});
+    await job;
   }
 
   async listen(threadId: string, listener: Listener): Promise<() => void> {
@@ -68,45 +75,58 @@ export class LocalQueue implements RunQueue {
 
   async drain(giveUp: AbortSignal): Promise<void> {
     this.draining = true;
-    const over = Promise.all([...this.active.values()].map((active) => active.over));
-    await untilAborted(over, giveUp).catch(() => this.runs.interrupt());
+    const over = Promise.all(this.jobs.values());
+    await untilAborted(over, giveUp).catch(() => this.runs.interrupt([...this.jobs.keys()]));
     await over;
   }
 
   /** Rejects only if the job was not accepted. */
-  private async carryOut(job: Job, active: Active, accept: (seq: number) => void): Promise<void> {
+  private async carryOut(job: Job, accept: (seq: number) => void): Promise<void> {
     const { threadId } = job;
     const stored = job.kind === "message" ? "tenon.message.user" : "tenon.run.started";
-    /** The run's end and what follows, kept back until the thread is free. */
-    const last: EventPair[] = [];
     let before: number | undefined;
-    let seq = 0;
-    const onEvent = (event: EventPair): void => {
-      const { logged } = event;
-      // News of plugins is the operator's, and may tell of another's thread.
-      if (logged.threadId === "") return;
-      seq = logged.seq;
-      if (logged.type === "tenon.run.started") before ??= seq - 1;
-      if (before !== undefined && logged.type === stored) accept(before);
-      active.ending ||= before !== undefined && endsRun(threadId, logged);
-      if (active.ending) last.push(event);
-      else this.publish(threadId, event);
+    let hasEnded = false;
+    const onEvent = ({ logged }: EventPair): void => {
+      if (logged.type === "tenon.run.started") before ??= logged.seq - 1;
+      if (before === undefined) return;
+      if (logged.type === stored) accept(before);
+      hasEnded ||= endsRun(threadId, logged);
     };
-    let failure: unknown;
     try {
       const { secrets, ...action } = job;
       const tags = job.kind === "message" ? job.tags : undefined;
       await this.runs.start(threadId, action, { tags, secrets }, onEvent);
     } catch (error) {
-      failure = error;
+      if (!hasEnded) throw error;
+    } finally {
+      this.jobs.delete(threadId);
     }
-    this.active.delete(threadId);
-    if (before === undefined) throw failure ?? nothingToResume(threadId);
-    if (!last[0]?.shown) last.push(unchanged(interruption(threadId, seq, failure)));
-    for (const event of last) this.publish(threadId, event);
+    if (before === undefined) throw nothingToResume(threadId);
     // A message that a command answers, or a hook denies, is never stored.
-    if (!active.ending && failure) throw failure;
     accept(before);
+  }
+
+  private hear(rootId: string, event: EventPair): void {
+    const { logged } = event;
+    const run = this.heard.get(rootId) ?? { seq: 0, hasStarted: false, last: [] };
+    this.heard.set(rootId, run);
+    run.seq = logged.seq;
+    if (logged.type === "tenon.run.started" && logged.threadId === rootId) {
+      // What ended before it was the run that it replaces.
+      for (const earlier of run.last.splice(0)) this.publish(rootId, earlier);
+      run.hasStarted = true;
+    }
+    if (run.last.length > 0 || endsRun(rootId, logged)) run.last.push(event);
+    else this.publish(rootId, event);
+  }
+
+  private hearEnd(rootId: string, failure: unknown): void {
+    const run = this.heard.get(rootId);
+    if (!run) return;
+    this.heard.delete(rootId);
+    const { seq, hasStarted, last } = run;
+    if (hasStarted && !last[0]?.shown) last.push(unchanged(interruption(rootId, seq, failure)));
+    for (const event of last) this.publish(rootId, event);
   }
 
   private publish(rootId: string, event: EventPair): void {

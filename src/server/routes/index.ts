@@ -18,9 +18,9 @@ export const routes: readonly Route[] = [
     summary: "This document",
     access: "public",
     reply: z.record(z.string(), z.unknown()),
-    async handle() {
+    async handle({ basePath }) {
       document ??= describeRoutes(routes);
-      return document;
+      return basePath ? { ...document, servers: [{ url: basePath }] } : document;
     },
   }),
   ...serverRoutes,

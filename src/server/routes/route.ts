@@ -13,6 +13,8 @@ export interface RouteContext {
   metrics: Metrics;
   streams: Streams;
   widgets: Widgets;
+  /** What comes before each route's path. It may be empty. */
+  basePath: string;
 }
 
 type Access = "public" | "visitor" | "user" | "operator";

@@ -1,12 +1,9 @@
 // Who a visitor is, and which sites' pages may speak for one.
 import { createHash } from "node:crypto";
-import { getConnInfo } from "@hono/node-server/conninfo";
-import type { Context, MiddlewareHandler } from "hono";
+import type { MiddlewareHandler } from "hono";
 import { codeOf, messageOf } from "../../../base/errors.js";
-import type { Logger } from "../../../sdk/context.js";
 import { refusal } from "../../http/guards.js";
-import { bearerOf, type Principal } from "../../http/principals.js";
-import { Proxies } from "../../http/proxies.js";
+import { bearerOf, type Principal, VISITOR } from "../../http/principals.js";
 import type { Widgets } from "./widget.js";
 
 /** Room for the longest message that a config can allow, however it is escaped. */
@@ -21,30 +18,14 @@ const PREFLIGHT = {
 };
 
 /** A visitor makes up a secret, and is whoever holds it. It costs nothing, so it earns no quota. */
-export function visitorFinder(
-  trusted: readonly string[] | undefined,
-  logger: Logger,
-): (context: Context) => Principal | undefined {
-  const proxies = new Proxies(trusted);
-  let hasWarned = false;
-  return (context) => {
-    const secret = bearerOf(context.req.raw) ?? "";
-    if (!SECRET.test(secret)) return undefined;
-    const peer = getConnInfo(context).remote.address ?? "";
-    const forwardedFor = context.req.header("x-forwarded-for");
-    if (forwardedFor && !hasWarned && !proxies.trusts(peer)) {
-      hasWarned = true;
-      logger.warn(
-        `${peer} forwards visitors, who all count as one. If it is your proxy, add --trust-proxy ${peer}.`,
-      );
-    }
-    // No token's name has a colon.
-    const user = `visitor:${createHash("sha256").update(secret).digest("hex").slice(0, 32)}`;
-    return { user, role: "user", address: proxies.clientOf(peer, forwardedFor) };
-  };
+export function findVisitor(request: Request, address: string): Principal | Response {
+  const secret = bearerOf(request) ?? "";
+  if (!SECRET.test(secret)) return noSecret();
+  const user = VISITOR + createHash("sha256").update(secret).digest("hex").slice(0, 32);
+  return { user, role: "user", address };
 }
 
-export function noSecret(): Response {
+function noSecret(): Response {
   const message =
     'Send "Authorization: Bearer <secret>", with 32 to 128 random letters and digits of your own.';
   return refusal("unauthorized", message, { "www-authenticate": 'Bearer realm="widget"' });
