@@ -45,7 +45,7 @@ const THROWN = {
   nothing_to_resume: row(1, 409, "The thread has no run that could go on."),
   lease_lost: row(1, 500, "Another run took the thread over."),
   store_failed: row(1, 500, "The database could not be read or written."),
-  file_not_found: row(1, 500, "`services.fs` found no such file or folder."),
+  file_not_found: row(1, 404, "The thread has no such file, or `services.fs` found none."),
   file_failed: row(1, 500, "`services.fs` failed for another reason than a missing file."),
   connect_failed: row(1, 500, "`services.connect` failed, or an MCP server was not reached."),
   response_too_large: row(1, 500, "A response to `services.fetch` is over its size limit."),

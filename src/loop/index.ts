@@ -10,6 +10,7 @@ import { type Decision, draftDecision, findPending, isRepeated } from "./calls/d
 import { invoke } from "./calls/invoke.js";
 import { type Direct, planDirect, planSchedule, type ScheduleRun } from "./direct.js";
 import { EventHooks, hookEvent } from "./hooks/event-hooks.js";
+import type { Input } from "./input.js";
 import { Journal, type Log } from "./journal.js";
 import { agentLoop } from "./loop.js";
 import {
@@ -31,7 +32,7 @@ export { flushSpans } from "./trace.js";
 
 /** `messageId` is a chat client's id for the message or the answer that it sent. */
 export type Action = { messageId?: string } & (
-  | { kind: "message"; text: string; metadata?: Record<string, Json> }
+  | ({ kind: "message"; metadata?: Record<string, Json> } & Input)
   | Direct
   | ScheduleRun
   | { kind: "resume" }
@@ -159,6 +160,7 @@ async function act(scope: Scope, job: Drive): Promise<Outcome> {
   return runThread(scope, {
     instruction: output && !told ? outputInstruction(output) : undefined,
     text: message && hideAllSecrets(scope, message.text),
+    files: message?.files?.map((file) => ({ ...file, part: hideAllSecrets(scope, file.part) })),
     started: {
       ...setupOf(scope),
       metadata: message?.metadata,

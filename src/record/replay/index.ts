@@ -36,6 +36,7 @@ const NO_MODELS: ModelRoles = { language: refuse, embedding: refuse };
 export async function replay(
   context: Omit<LoopContext, "models">,
   stored: readonly TenonEvent[],
+  files?: Log["files"],
 ): Promise<ReplayReport> {
   const events = readLog(stored);
   const recording = new Recording(events);
@@ -55,6 +56,7 @@ export async function replay(
       run.outcome || action.kind === "cancel" ? undefined : new Truncation(run.events);
     const log: Log = {
       tree,
+      files,
       async append(added) {
         for (const row of truncation?.keep(added) ?? added)
           rows.push({ ...row, seq: rows.length + 1 });
@@ -127,8 +129,9 @@ function actionOf(
   if (call) return { kind: "call", ...call, metadata: started.metadata };
   if (started.expandOnly) return "skip";
   if (started.source !== "resume") {
-    const text = recording.inputs.get(from)?.value;
-    return text === undefined ? "skip" : { kind: "message", text, metadata: started.metadata };
+    const input = recording.inputs.get(from);
+    if (!input) return "skip";
+    return { kind: "message", text: input.value, files: input.files, metadata: started.metadata };
   }
   if (!decision) return { kind: "resume" };
   const asked = recording.asked.get(decision.data.id);

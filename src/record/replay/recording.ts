@@ -4,10 +4,11 @@ import { appendTo, type Json } from "../../base/json.js";
 import type { Args } from "../../log/event-fields.js";
 import type { Entry, EventData } from "../../log/events.js";
 import { type Edit, revertPatch } from "../../log/patch.js";
+import { type Input, inputOfMessage } from "../../loop/input.js";
 import { TENON } from "../../loop/model/mend/compact.js";
 import type { Reply } from "../../loop/model/stream.js";
 import { HOOK_NAMES, type HookName } from "../../sdk/hooks.js";
-import { textOf, type Usage } from "../../sdk/messages.js";
+import type { Usage } from "../../sdk/messages.js";
 import type { ToolResult } from "../../sdk/tool.js";
 import type { RecordedEvent } from "../log-reader.js";
 
@@ -53,7 +54,7 @@ export class Recording {
   readonly nested = new Map<string, NestedCall[]>();
   readonly steps = new Map<string, Json | undefined>();
   /** By the `seq` of the entry that started the run. */
-  readonly inputs = new Map<number, Recorded<string>>();
+  readonly inputs = new Map<number, Recorded<string> & Pick<Input, "files">>();
   /** Approvals and questions, by their own id alone. */
   readonly asked = new Map<string, RecordedEvent>();
   /** The `seq` of each reply, result and nested call that the replay gives in its recorded order. */
@@ -105,7 +106,7 @@ export class Recording {
     const { type, data, threadId, seq } = event;
     this.takeMending(event);
     if (type === "tenon.run.started") this.starts.set(threadId, event);
-    else if (type === "tenon.message.user") this.takeInput(event, textOf(data.message));
+    else if (type === "tenon.message.user") this.takeInput(event, inputOfMessage(data.message));
     else if (type === "tenon.model.response") this.takeReply(event, data);
     else if (type === "tenon.model.fell_back") {
       const value = { failure: data.reason, fallback: data.fallback };
@@ -143,11 +144,11 @@ export class Recording {
     if (overflow && (isCut || isCompacted)) overflow.isShortened = true;
   }
 
-  private takeInput(event: RecordedEvent, text: string): void {
+  private takeInput(event: RecordedEvent, { text, files }: Input): void {
     const start = this.starts.get(event.threadId);
     if (!start) return;
     const input = this.original(event, "beforeInput", start.seq, "text", text);
-    this.inputs.set(start.seq, input);
+    this.inputs.set(start.seq, { ...input, files });
     const slash = event.threadId.lastIndexOf("/");
     if (slash < 0) return;
     const key = decodeURIComponent(event.threadId.slice(slash + 1));

@@ -1,7 +1,7 @@
 import { AsyncResource } from "node:async_hooks";
 import { codeOf } from "../../../base/errors.js";
 import { freeze, toJson } from "../../../base/json.js";
-import type { Cancellation } from "../../../sandbox/wire/index.js";
+import { type Cancellation, fromBase64 } from "../../../sandbox/wire/index.js";
 import type { Call, Message } from "../../../sdk/index.js";
 import { Mirror, type MirrorUpdate } from "../delta.js";
 import type { CallInfo } from "../protocol.js";
@@ -44,7 +44,7 @@ export class Calls {
       history: async () => this.histories.receive(await ask<MirrorUpdate>("history")) as Message[],
       async file(file) {
         const base64 = await ask<string | undefined>("file", { file });
-        return base64 ? new Uint8Array(Buffer.from(base64, "base64")) : undefined;
+        return base64 ? new Uint8Array(fromBase64(base64)) : undefined;
       },
       usage: async () => freeze(await ask("usage")),
       tool: async (name, args) => freeze(await logged("tool", { name, args })),
