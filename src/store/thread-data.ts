@@ -41,10 +41,15 @@ export interface InboxMessage {
 
 /** Messages for a thread's run. Any process may add one, and the lease's holder takes them. */
 export interface Inbox {
-  /** An id that waits already is ignored. Throws `thread_not_found` if it was never leased. */
-  add(rootId: string, message: InboxMessage): Promise<void>;
+  /**
+   * `run` counts the thread's runs up to the one that it is for. False if that run or a later one has
+   * closed the inbox, or the thread has no log. An id that waits already is ignored.
+   */
+  add(rootId: string, message: InboxMessage, run: number): Promise<boolean>;
   /** The oldest first. */
   read(rootId: string): Promise<InboxMessage[]>;
+  /** As `read`. If none waits, the inbox is closed to the runs up to `run` in the same transaction. */
+  readOrClose(rootId: string, run: number): Promise<InboxMessage[]>;
   clear(rootId: string, ids: readonly string[]): Promise<void>;
 }
 
@@ -53,10 +58,6 @@ export const INBOX_SIZE = 100;
 export function inboxFull(rootId: string): TenonError {
   const message = `${INBOX_SIZE} messages wait for thread ${rootId}. Let its run take them first.`;
   return new TenonError("thread_busy", message);
-}
-
-export function noInbox(rootId: string): TenonError {
-  return new TenonError("thread_not_found", `There is no thread "${rootId}".`);
 }
 
 export function sha256(content: string | Uint8Array): string {

@@ -50,22 +50,25 @@ export function threadDataContract(newDatabase: () => () => Promise<Store>) {
       expect(await first.keys.get(key)).toBeUndefined();
     });
 
-    test("a process without the lease adds to the inbox, up to its size", async () => {
+    test("a process without the lease adds to the inbox, until it is full or closed", async () => {
       const open = newDatabase();
       const [holder, other] = [await open(), await open()];
-      const add = (id: string) => other.inbox.add("t", { id, data: `text\0${id}` });
-      await fails(add("z"), "thread_not_found");
-      await holder.lease("t");
-      for (const id of ["z", "a", "z", "m"]) await add(id);
+      const add = (id: string, run = 2) => other.inbox.add("t", { id, data: `text\0${id}` }, run);
+      const lease = await holder.lease("t");
+      expect(await add("no log")).toBe(false);
+      await lease.append([{ seq: 1, threadId: "t", type: "x", time: 1, summary: "", data: "{}" }]);
+      expect(await holder.inbox.readOrClose("t", 1)).toEqual([]);
+      expect(await add("closed", 1)).toBe(false);
+      for (const id of ["z", "a", "z", "m"]) expect(await add(id)).toBe(true);
       await holder.inbox.clear("t", ["a"]);
-      expect(await holder.inbox.read("t")).toEqual([
+      expect(await holder.inbox.readOrClose("t", 2)).toEqual([
         { id: "z", data: "text\0z" },
         { id: "m", data: "text\0m" },
       ]);
 
       for (let n = 2; n < 100; n++) await add(`${n}`);
       await fails(add("more"), "thread_busy");
-      expect(await holder.inbox.read("t")).toHaveLength(100);
+      expect(await other.inbox.read("t")).toHaveLength(100);
     });
   });
 }

@@ -54,7 +54,7 @@ export async function openPostgresStore(
     interrupted: (tag) => interrupted(metadata, leases, tag),
     files: files(checkpoints.query),
     keys: idempotencyKeys(checkpoints.query),
-    inbox: inbox(checkpoints.query),
+    inbox: inbox(checkpoints.query, (rootId) => leases.wasInboxJustEmpty(rootId)),
     lease: (rootThreadId) => leases.acquire(rootThreadId),
     read: (rootThreadId, afterSeq = 0, limit) =>
       readEntries(checkpoints, rootThreadId, afterSeq, limit),

@@ -25,29 +25,37 @@ export function readEntries(
   return db.query(sql, rootId, after, limit ?? null);
 }
 
-/** One round trip, which also renews the lease. False when the lease is no longer ours. */
+/** For how long the word of an append on the inbox is taken. */
+const JUST_MILLISECONDS = 10;
+
+const APPEND = `SELECT tenon.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) AS start,
+  NOT EXISTS (SELECT FROM tenon.inbox WHERE root_id = $1) AS "isInboxEmpty"`;
+
+/** One round trip, which also renews the lease. Nothing when the lease is no longer ours. */
 async function appendEntries(
   db: Database,
   { rootId, epoch, holder, lifetime }: Claim,
   entries: readonly StoredEntry[],
-): Promise<boolean> {
+): Promise<{ isInboxEmpty: boolean } | undefined> {
   const first = entries[0]?.seq ?? null;
   for (const [index, { seq }] of entries.entries()) {
     const expected = (first ?? 0) + index;
     if (seq !== expected) throw outOfOrder(rootId, expected, seq);
   }
-  const [row] = await db.query<{ start: number | null }>(
-    "SELECT tenon.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) AS start",
+  const [row] = await db.query<{ start: number | null; isInboxEmpty: boolean }>(
+    APPEND,
     ...[rootId, epoch, holder, lifetime, first],
     ...COLUMNS.map((column) => entries.map((entry) => entry[column])),
   );
-  if (!row?.start) return false;
+  if (!row?.start) return undefined;
   if (first !== null && row.start !== first) throw outOfOrder(rootId, row.start, first);
-  return true;
+  return row;
 }
 
 interface HeldLease extends Claim {
   lost: AbortController;
+  /** When the last append came back, if it found the inbox empty. */
+  inboxEmptyAt?: number;
 }
 
 /** Returns the claims that are no longer good. A locked row is being renewed or taken already. */
@@ -95,6 +103,11 @@ export class Leases {
     return this.#held.get(rootId)?.epoch ?? null;
   }
 
+  wasInboxJustEmpty(rootId: string): boolean {
+    const at = this.#held.get(rootId)?.inboxEmptyAt;
+    return at !== undefined && performance.now() - at < JUST_MILLISECONDS;
+  }
+
   async acquire(rootId: string): Promise<Lease> {
     // Our own lease counts even when a stalled event loop has let it expire.
     if (this.#held.has(rootId)) throw threadBusy(rootId, thisProcess(), this.#seconds);
@@ -139,7 +152,9 @@ export class Leases {
   async #append(held: HeldLease, entries: readonly StoredEntry[]): Promise<void> {
     for (let batch = entries; ; batch = []) {
       const sent = performance.now();
-      if (!(await appendEntries(this.#db, held, batch))) throw this.#lose(held);
+      const appended = await appendEntries(this.#db, held, batch);
+      if (!appended) throw this.#lose(held);
+      held.inboxEmptyAt = appended.isInboxEmpty ? performance.now() : undefined;
       if (performance.now() - sent < held.lifetime) return;
     }
   }

@@ -7,7 +7,6 @@ import {
   inboxFull,
   type KeyedRun,
   keyDigest,
-  noInbox,
   sha256,
 } from "../thread-data.js";
 import type { Query } from "./database.js";
@@ -65,16 +64,21 @@ export function idempotencyKeys(query: Query): IdempotencyKeys {
   };
 }
 
-export function inbox(query: Query): Inbox {
+/** `wasJustEmpty` saves each step of a run a round trip. */
+export function inbox(query: Query, wasJustEmpty: (rootId: string) => boolean): Inbox {
   return {
-    async add(rootId, { id, data }) {
-      const sql = "SELECT tenon.add_to_inbox($1, $2, $3, $4) AS result";
-      const [row] = await query<{ result: string }>(sql, rootId, id, data, INBOX_SIZE);
-      if (row?.result === "absent") throw noInbox(rootId);
+    async add(rootId, { id, data }, run) {
+      const sql = "SELECT tenon.add_to_inbox($1, $2, $3, $4, $5) AS result";
+      const [row] = await query<{ result: string }>(sql, rootId, id, data, run, INBOX_SIZE);
       if (row?.result === "full") throw inboxFull(rootId);
+      return row?.result === "added";
     },
-    read: (rootId) =>
-      query("SELECT id, data FROM tenon.inbox WHERE root_id = $1 ORDER BY serial", rootId),
+    async read(rootId) {
+      const sql = "SELECT id, data FROM tenon.inbox WHERE root_id = $1 ORDER BY serial";
+      return wasJustEmpty(rootId) ? [] : query(sql, rootId);
+    },
+    readOrClose: (rootId, run) =>
+      query("SELECT id, data FROM tenon.read_or_close_inbox($1, $2) ORDER BY serial", rootId, run),
     async clear(rootId, ids) {
       await query("DELETE FROM tenon.inbox WHERE root_id = $1 AND id = ANY ($2)", rootId, ids);
     },

@@ -157,5 +157,6 @@ export const MIGRATIONS: readonly string[] = [
     data TEXT NOT NULL,
     UNIQUE (root_id, id)
   );
+  CREATE TABLE closed_inboxes (root_id TEXT PRIMARY KEY, run INTEGER NOT NULL) WITHOUT ROWID;
   `,
 ];

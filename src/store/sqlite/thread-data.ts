@@ -8,7 +8,6 @@ import {
   inboxFull,
   type KeyedRun,
   keyDigest,
-  noInbox,
   sha256,
 } from "../thread-data.js";
 import type { Database } from "./database.js";
@@ -61,11 +60,22 @@ export function idempotencyKeys(db: Database): IdempotencyKeys {
   };
 }
 
+const IS_OPEN = `SELECT 1 FROM entries WHERE root_id = ? AND seq = 1
+  AND NOT EXISTS (SELECT 1 FROM closed_inboxes WHERE root_id = entries.root_id AND run >= ?)`;
+
+const CLOSE = `INSERT INTO closed_inboxes VALUES (?, ?)
+  ON CONFLICT (root_id) DO UPDATE SET run = max(run, excluded.run)`;
+
 export function inbox(db: Database): Inbox {
+  function read(rootId: string): InboxMessage[] {
+    const sql = "SELECT id, data FROM inbox WHERE root_id = ? ORDER BY serial";
+    return db.all<InboxMessage>(sql, rootId).map((row) => ({ ...row }));
+  }
+
   return {
-    add: async (rootId, { id, data }) =>
+    add: async (rootId, { id, data }, run) =>
       db.transaction(() => {
-        if (!db.get("SELECT 1 FROM leases WHERE root_id = ?", rootId)) throw noInbox(rootId);
+        if (!db.get(IS_OPEN, rootId, run)) return false;
         db.run(
           "INSERT OR IGNORE INTO inbox (root_id, id, data) VALUES (?, ?, ?)",
           rootId,
@@ -74,11 +84,15 @@ export function inbox(db: Database): Inbox {
         );
         const beyond = "SELECT 1 FROM inbox WHERE root_id = ? LIMIT 1 OFFSET ?";
         if (db.get(beyond, rootId, INBOX_SIZE)) throw inboxFull(rootId);
+        return true;
       }),
-    async read(rootId) {
-      const sql = "SELECT id, data FROM inbox WHERE root_id = ? ORDER BY serial";
-      return db.all<InboxMessage>(sql, rootId).map((row) => ({ ...row }));
-    },
+    read: async (rootId) => read(rootId),
+    readOrClose: async (rootId, run) =>
+      db.transaction(() => {
+        const waiting = read(rootId);
+        if (waiting.length === 0) db.run(CLOSE, rootId, run);
+        return waiting;
+      }),
     clear: async (rootId, ids) =>
       db.transaction(() => {
         for (const id of ids) db.run("DELETE FROM inbox WHERE root_id = ? AND id = ?", rootId, id);

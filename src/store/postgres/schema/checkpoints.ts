@@ -102,17 +102,32 @@ export const CHECKPOINTS: readonly string[] = [
     serial bigserial,
     PRIMARY KEY (root_id, id)
   );
+  CREATE TABLE tenon.closed_inboxes (root_id text COLLATE "C" PRIMARY KEY, run integer NOT NULL);
 
-  CREATE FUNCTION tenon.add_to_inbox(root text, new_id text, new_data text, most integer)
-  RETURNS text LANGUAGE plpgsql AS $$
+  -- The lock on the lease's row puts this and tenon.read_or_close_inbox in one order.
+  CREATE FUNCTION tenon.add_to_inbox(
+    root text, new_id text, new_data text, for_run integer, most integer
+  ) RETURNS text LANGUAGE plpgsql AS $$
   BEGIN
     PERFORM FROM tenon.leases WHERE root_id = root FOR UPDATE;
-    IF NOT FOUND THEN RETURN 'absent'; END IF;
+    IF NOT EXISTS (SELECT FROM tenon.entries WHERE root_id = root AND seq = 1)
+      OR EXISTS (SELECT FROM tenon.closed_inboxes WHERE root_id = root AND run >= for_run)
+    THEN RETURN 'closed'; END IF;
     IF (SELECT count(*) FROM tenon.inbox WHERE root_id = root AND id <> new_id) >= most THEN
       RETURN 'full';
     END IF;
     INSERT INTO tenon.inbox VALUES (root, new_id, new_data) ON CONFLICT DO NOTHING;
     RETURN 'added';
+  END $$;
+
+  CREATE FUNCTION tenon.read_or_close_inbox(root text, for_run integer)
+  RETURNS SETOF tenon.inbox LANGUAGE plpgsql AS $$
+  BEGIN
+    PERFORM FROM tenon.leases WHERE root_id = root FOR UPDATE;
+    RETURN QUERY SELECT * FROM tenon.inbox WHERE root_id = root;
+    IF FOUND THEN RETURN; END IF;
+    INSERT INTO tenon.closed_inboxes AS c VALUES (root, for_run)
+      ON CONFLICT (root_id) DO UPDATE SET run = greatest(c.run, for_run);
   END $$;
   `,
 ];
