@@ -21,3 +21,6 @@ export function writeWhole(file: string, text: string): void {
     rmSync(draft, { force: true });
   }
 }
+
+/** In the place of a path, SQLite's name for a database that has no file. */
+export const IN_MEMORY = ":memory:";

@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { IN_MEMORY } from "../base/files.js";
 import type { Json } from "../base/json.js";
 import type { FlowLabel } from "../sdk/tool.js";
 import type { FileSettings } from "./schema/index.js";
@@ -41,6 +42,7 @@ export function toSettings(
   const { enabled, ...flow } = flowSection ?? {};
   if (enabled !== undefined) groups.flow = { enabled };
   const { fallbacks = {}, ...roles } = models;
+  const storePath = persistence.sqlite_path;
   return {
     ...rest,
     models: typeof fallbacks === "string" ? { ...roles, fallbacks } : roles,
@@ -51,7 +53,7 @@ export function toSettings(
     persistence: {
       ...persistence,
       default_backend: file.agent.protocols.durability.backend ?? persistence.default_backend,
-      sqlite_path: absolute(folder, persistence.sqlite_path),
+      sqlite_path: storePath === IN_MEMORY ? storePath : absolute(folder, storePath),
     },
     plugins: {
       ...plugins,

@@ -21,7 +21,7 @@ import { pluginOfTools, withToolNames } from "./plugins/given-tools.js";
 import { hasKnowledge } from "./plugins/knowledge.js";
 import type { RuntimeOptions } from "./runtime.js";
 import { secretsOf } from "./secrets.js";
-import { openStore } from "./store.js";
+import { isInMemory, openStore } from "./store.js";
 
 const DEFAULT_PROMPT =
   "You are a capable assistant. Use your tools when they help, and answer plainly.";
@@ -116,7 +116,8 @@ export class Session {
   async hostOptions(store?: Store): Promise<HostOptions> {
     const { hostOptions } = await import("./plugins/host-options.js");
     const { config, options, secrets, logger, publish } = this;
-    const { plugins = [], tools, watch, observer, isReplay, temporary } = options;
+    const { plugins = [], tools, watch, observer, isReplay } = options;
+    const temporary = options.temporary || isInMemory(config);
     return {
       ...hostOptions(config, store, options),
       ...(temporary && { dataDir: (storage) => join(this.temporaryFolder(), "data", storage) }),

@@ -1,9 +1,12 @@
 import { existsSync, statSync } from "node:fs";
 import { messageOf } from "../base/errors.js";
+import { IN_MEMORY } from "../base/files.js";
 import type { Config } from "../config/index.js";
 import type { Addresses } from "../store/postgres/address.js";
 import { openSqliteStore } from "../store/sqlite/index.js";
 import type { Store } from "../store/store.js";
+
+const IN_MEMORY_WARNING = "The store is in memory, so its threads end with the process.";
 
 /** There is no fallback: a store that cannot open is a `ConfigurationError`. */
 export async function openStore(config: Config): Promise<Store> {
@@ -39,6 +42,7 @@ export async function setUpStore(config: Config): Promise<{
   const addresses = await postgresAddresses(config);
   if (addresses) return (await import("../store/postgres/set-up.js")).setUp(addresses);
   const database = config.settings.persistence.sqlite_path;
+  if (isInMemory(config)) return { databases: [], warning: IN_MEMORY_WARNING };
   const created = !existsSync(database);
   await (await openStore(config)).close();
   return { databases: [{ database, holds: ["metadata", "checkpoints"], created }] };
@@ -47,6 +51,7 @@ export async function setUpStore(config: Config): Promise<{
 /** Where the store is, in words that hold no password. */
 export async function describeStore(config: Config): Promise<{ place: string; warning?: string }> {
   const addresses = await postgresAddresses(config);
+  if (isInMemory(config)) return { place: IN_MEMORY, warning: IN_MEMORY_WARNING };
   if (!addresses) return { place: config.settings.persistence.sqlite_path };
   const { vectorProblem } = await import("../store/postgres/set-up.js");
   const labels = new Set(Object.values(addresses).map(({ label }) => label));
@@ -56,9 +61,14 @@ export async function describeStore(config: Config): Promise<{ place: string; wa
   };
 }
 
-export function hasNoStore({ settings }: Config): boolean {
+export function hasNoStore(config: Config): boolean {
+  const { default_backend, sqlite_path } = config.settings.persistence;
+  return isInMemory(config) || (default_backend === "sqlite" && isAbsent(sqlite_path));
+}
+
+export function isInMemory({ settings }: Config): boolean {
   const { default_backend, sqlite_path } = settings.persistence;
-  return default_backend === "sqlite" && isAbsent(sqlite_path);
+  return default_backend === "sqlite" && sqlite_path === IN_MEMORY;
 }
 
 /** A file that is out of reach is not absent: opening it says what is wrong. */

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { IN_MEMORY } from "../../base/files.js";
 import type { Json } from "../../base/json.js";
 import { address, seconds, word, words } from "./fields.js";
 import { knowledge } from "./knowledge.js";
@@ -191,9 +192,18 @@ const agentsMd = z.strictObject({
   max_chars: z.int().min(1).default(32_000).describe("The most characters taken from one file."),
 });
 
+/** What other programs take for a database's address, and would here name a file. */
+const SQLITE_ADDRESS = /^\s*(:memory:|file:|sqlite3?:|[a-z][\w+]*:\/\/)/i;
+
 const persistence = z.strictObject({
   default_backend: backend.default("sqlite").describe("The kind of store."),
-  sqlite_path: word.default(".tenon/tenon.db").describe("The SQLite file."),
+  sqlite_path: word
+    .refine(
+      (path) => path === IN_MEMORY || !SQLITE_ADDRESS.test(path),
+      'must be a plain path, such as data/agent.db, or exactly ":memory:". For a file that really has this name, put ./ before it.',
+    )
+    .default(".tenon/tenon.db")
+    .describe('The SQLite file, or ":memory:" for a store that ends with the process.'),
   postgres_base_dsn: word.optional().describe("The PostgreSQL server's connection string."),
   postgres_databases: z
     .strictObject({

@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { IN_MEMORY } from "../../base/files.js";
 import { own } from "../../base/json.js";
 import { proxyFor } from "../../builtin/providers/proxy.js";
 import type { Config } from "../../config/index.js";
@@ -64,7 +65,7 @@ export function hostOptions(
       configFile: file,
       home,
       siblings,
-      storeFile: persistence.sqlite_path,
+      storeFile: persistence.sqlite_path === IN_MEMORY ? undefined : persistence.sqlite_path,
       profile,
       profiles,
     },

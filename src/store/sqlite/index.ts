@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { IN_MEMORY } from "../../base/files.js";
 import { forwardingVectorStore, type Store } from "../store.js";
 import { Leases } from "./leases.js";
 import { readEntries } from "./log.js";
@@ -19,7 +20,7 @@ export async function openSqliteStore(
   path: string,
   { leaseSeconds = 30, busySeconds = 10 }: SqliteTimings = {},
 ): Promise<Store> {
-  const db = await openDatabase(resolve(path), busySeconds);
+  const db = await openDatabase(path === IN_MEMORY ? path : resolve(path), busySeconds);
   const leases = new Leases(db, leaseSeconds);
   return {
     threads: threadIndex(db, (id) => leases.livingHolder(id) !== undefined),

@@ -10,6 +10,7 @@ import {
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { attempt, ConfigurationError } from "../../base/errors.js";
+import { IN_MEMORY } from "../../base/files.js";
 import { Database } from "./database.js";
 import { type Connection, connect, explain, isBusy } from "./driver.js";
 import { APPLICATION_ID, MIGRATIONS } from "./migrations.js";
@@ -18,15 +19,17 @@ const SMALLEST_DATABASE = 512;
 
 /** Opens the file, or makes it, and brings it up to the current format. */
 export async function openDatabase(path: string, busySeconds: number): Promise<Database> {
+  const isFile = path !== IN_MEMORY;
   let connection: Connection | undefined;
   try {
-    prepareFile(path);
+    if (isFile) prepareFile(path);
     connection = connect(path);
     const busyMilliseconds = Math.round(busySeconds * 1000);
     connection.exec(`PRAGMA busy_timeout = ${busyMilliseconds}`);
     // Nothing is written before this has accepted the file.
     const format = formatOf(connection, path);
-    keepPrivate(path);
+    if (isFile) keepPrivate(path);
+    else connection.exec("PRAGMA temp_store = MEMORY");
     await useWal(connection, busySeconds);
     connection.exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON");
     if (format < MIGRATIONS.length) migrate(connection, path);
