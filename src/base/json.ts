@@ -39,8 +39,8 @@ const MOST_VALUES = 1_000_000;
 export const TOO_LARGE = `larger than ${LARGEST_MESSAGE / 2 ** 20} MiB`;
 
 /** How a JSON text goes beyond the bounds, if it does. This is known before it is parsed. */
-export function excessOf(json: string): string | undefined {
-  if (Buffer.byteLength(json) > LARGEST_MESSAGE) return TOO_LARGE;
+export function excessOf(json: string, largest = LARGEST_MESSAGE): string | undefined {
+  if (Buffer.byteLength(json) > largest) return `larger than ${largest / 2 ** 20} MiB`;
   let [depth, values, inText] = [0, 0, false];
   for (let at = 0; at < json.length; at++) {
     const character = json[at];

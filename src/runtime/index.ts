@@ -5,6 +5,7 @@ import type { Schema } from "../base/schema.js";
 import type { Config } from "../config/index.js";
 import type { Host, PluginState } from "../host/index.js";
 import { type Action, flushSpans } from "../loop/index.js";
+import { toInput } from "../loop/input.js";
 import { permissionProblem } from "../policy/index.js";
 import type { Store } from "../store/store.js";
 import { checkOptions, checkText, type Method } from "./check-arguments.js";
@@ -85,7 +86,7 @@ function assemble(session: Session, host: Host, store: Store, runs: Runs): Serva
         const { threadId = randomUUID(), metadata } = options;
         const action = {
           kind: "message",
-          text: checkText(prompt, "prompt"),
+          ...toInput(prompt),
           metadata: metadata && (toJson(metadata) as Record<string, Json>),
         } as const;
         return runs.start(threadId, action, options, emit);

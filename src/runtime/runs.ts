@@ -189,7 +189,11 @@ export class Runs {
     try {
       const known = await store.threads.get(threadId);
       const tree = await this.trees.take(threadId);
-      const log = { tree, append: (rows: readonly StoredEntry[]) => lease.append(rows) };
+      const files = {
+        get: (id: string) => store.files.get(threadId, id),
+        put: (bytes: Uint8Array) => store.files.put(threadId, bytes),
+      };
+      const log = { tree, files, append: (rows: readonly StoredEntry[]) => lease.append(rows) };
       const held = action.kind === "message" ? NO_SECRETS : this.secrets.of(tree);
       // A confined plugin's stand-ins belong to this object, so a wait keeps the same one.
       const secrets = added ? Object.freeze({ ...held, ...added }) : held;

@@ -77,7 +77,7 @@ export function createApp(service: Service, options: AppOptions): Hono<Env> {
         context.set("principal", principal);
         return refuse(route, principal, rate, server, isMounted) ?? next();
       },
-      limitBody(isVisit ? MOST_VISITOR_BYTES : undefined),
+      limitBody(isVisit ? MOST_VISITOR_BYTES : route.mostBytes),
       (context) => answer(route, server, context),
     );
   }
@@ -146,7 +146,7 @@ async function answer(
     request: req.raw,
     params,
     query: route.query && checked(route.query, req.query(), "query"),
-    body: route.body && checked(route.body, parseJson(await req.text()), "body"),
+    body: route.body && checked(route.body, parseJson(await req.text(), route.mostBytes), "body"),
     ...(principal && { principal, ...(await findTargets(server, principal, params)) }),
   });
   if (result instanceof Response) return result;
@@ -167,8 +167,8 @@ async function findTargets(
   };
 }
 
-function parseJson(text: string): unknown {
-  const excess = excessOf(text);
+function parseJson(text: string, mostBytes?: number): unknown {
+  const excess = excessOf(text, mostBytes);
   if (excess) throw invalidArgument(`The body is ${excess}. Send less.`);
   try {
     return JSON.parse(text || "{}");

@@ -1,3 +1,4 @@
+import { describeFile } from "../../log/files.js";
 import { usageInWords } from "../../log/usage.js";
 import { withThreads } from "../../runtime/threads.js";
 import type { TenonEvent } from "../../sdk/events.js";
@@ -71,11 +72,11 @@ function showTranscript(screen: Screen, flags: Flags, events: TenonEvent[]): voi
     const said = items.find((item) => item.kind === "user" || item.kind === "reply");
     const ending = items.find((item) => item.kind === "ending");
     const text = update.thread.parent ? undefined : said?.text.trim();
-    if (text) {
-      screen.gap();
-      if (said?.kind === "user") screen.line(`> ${text}`, "bold");
-      else screen.line(text);
-    }
+    const files = (said?.kind === "user" && said.files) || [];
+    if (text || files.length > 0) screen.gap();
+    if (text && said?.kind === "user") screen.line(`> ${text}`, "bold");
+    else if (text) screen.line(text);
+    for (const file of files) screen.line(`> Attached: ${describeFile(file)}`, "dim");
     if (ending && ending.status !== "done") screen.line(`· ${event.summary}`, "yellow");
     else if (ending || text === undefined) progress.draw(update);
   }

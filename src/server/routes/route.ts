@@ -47,6 +47,8 @@ export interface Route<
   /** The request headers that it reads, each with its meaning. */
   headers?: Record<string, string>;
   body?: Body;
+  /** Raises the limit on the body's size, for a route that takes files. */
+  mostBytes?: number;
   /** The status of success. The default is 200. */
   status?: number;
   /** What it answers as JSON. */

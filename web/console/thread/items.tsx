@@ -1,4 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
+import { describeFile, type FileSummary } from "../../../src/log/files.js";
 import {
   type CallItem,
   describeArgs,
@@ -36,7 +37,7 @@ function Shown({ item }: { item: Exclude<Item, { kind: "subagent" }> }) {
   return useMemo(() => {
     switch (item.kind) {
       case "user":
-        return <p class="said">{item.text}</p>;
+        return <Said text={item.text} files={item.files} />;
       case "reply":
         return item.text.trim() || item.reasoning.trim() ? <Reply reply={item} /> : null;
       case "call":
@@ -52,6 +53,17 @@ function Shown({ item }: { item: Exclude<Item, { kind: "subagent" }> }) {
         return null;
     }
   }, [item]);
+}
+
+function Said({ text, files = [] }: { text: string; files?: FileSummary[] }) {
+  return (
+    <p class="said">
+      {text.trim()}
+      {files.map((file) => (
+        <small class="attached">{`Attached: ${describeFile(file)}`}</small>
+      ))}
+    </p>
+  );
 }
 
 function Ending({ ending: { status, reason, error } }: { ending: EndingItem }) {
