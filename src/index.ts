@@ -2,6 +2,7 @@ import { importInstalled } from "./base/installed.js";
 import type { Runtime, RuntimeOptions } from "./runtime/runtime.js";
 
 export { isEvent } from "./log/events.js";
+export type { UIMessage } from "./log/ui-messages.js";
 export type {
   ApproveOptions,
   PluginListing,

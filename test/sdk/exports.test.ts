@@ -32,7 +32,7 @@ test("tenon-agent exports exactly these names", () => {
       TreeUsage TrustLevel Usage Verdict FoundItem VectorItem VectorStore
       ApproveOptions Catalog CodeAgent FileInfo Generated GenerateRequest Infer PendingApproval
       PendingQuestion PromptAgent Purpose ReloadResult ResumeOptions SpawnOptions SubagentFactory
-      AttachedFile Prompt PromptPart ThreadFilter Threads ToolCallInput ToolMessage UserMessage`),
+      AttachedFile Prompt PromptPart ThreadFilter Threads UIMessage ToolCallInput ToolMessage UserMessage`),
   );
 });
 

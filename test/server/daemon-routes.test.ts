@@ -60,12 +60,18 @@ test("every route answers as the OpenAPI document says, needs its token, and is 
         sendVisitorMessage: { message: "Hi" },
         decideApproval: { id: approval?.id, approved: false },
         answerQuestion: { id: question?.id, text: "Because." },
+        sendChatMessage: {
+          id: "chat",
+          messages: [{ id: "m", role: "user", parts: [{ type: "text", text: "Hi" }] }],
+        },
         createChatCompletion: { model: "agent", messages: [{ role: "user", content: "Hi" }] },
       }[operationId],
     );
-    const values = { agent: "agent", thread: thread.split("/").at(-1), plugin: "notes" };
+    const id = thread.split("/").at(-1);
+    const values = { agent: "agent", thread: id, chat: id, plugin: "notes" };
     const url = path.replace(/\{(\w+)\}/g, (_, name) => values[name]);
-    const send = (token) => api.as(token).request(url, { method, body });
+    const headers = { "tenon-resume": "replay" };
+    const send = (token) => api.as(token).request(url, { method, body, headers });
     if (security.length > 0) expect((await send("wrong")).status, path).toBe(401);
     if (description) expect((await send("ann-key")).status, path).toBe(403);
 

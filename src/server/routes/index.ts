@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { openAiRoutes } from "../protocols/openai/routes.js";
+import { uiRoutes } from "../protocols/ui/routes.js";
 import { widgetRoutes } from "../protocols/widget/routes.js";
 import { describeRoutes } from "./openapi.js";
 import { pluginRoutes } from "./plugins.js";
@@ -28,5 +29,6 @@ export const routes: readonly Route[] = [
   ...runRoutes,
   ...pluginRoutes,
   ...openAiRoutes,
+  ...uiRoutes,
   ...widgetRoutes,
 ];

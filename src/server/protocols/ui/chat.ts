@@ -1,0 +1,128 @@
+import { codeOf, invalidArgument, type TenonError } from "../../../base/errors.js";
+import { isEvent, type StoredEntry, toEvent } from "../../../log/events.js";
+import { filesOf } from "../../../log/files.js";
+import { openQuestion } from "../../../log/ui-messages.js";
+import { toInput } from "../../../loop/input.js";
+import { checkOptions } from "../../../runtime/check-arguments.js";
+import { textOf } from "../../../sdk/messages.js";
+import type { ThreadInfo } from "../../../store/store.js";
+import type { Agent } from "../../agent.js";
+import type { Principal } from "../../http/principals.js";
+import type { ReplyOptions } from "./reply.js";
+import {
+  type ChatRequest,
+  type ClientMessage,
+  keptParts,
+  lastMessage,
+  promptOf,
+} from "./request.js";
+import { type Turn, turnsOf } from "./turns.js";
+
+const UNFINISHED = ["failed", "cancelled", "limit", "interrupted"];
+
+/** Does what one post of a chat client asks for, and says what to send back. */
+export async function takePost(
+  agent: Agent,
+  principal: Principal,
+  body: ChatRequest,
+): Promise<ReplyOptions> {
+  checkOptions("run", { threadId: body.id });
+  const message = lastMessage(body);
+  const isNew = message.role === "user" && !(await agent.store.threads.get(body.id));
+  const thread = isNew ? undefined : await agent.thread(principal, body.id);
+  const rows = thread ? await agent.store.read(thread.id) : [];
+  const post = { agent, principal, body, message, rows, turns: turnsOf(body.id, rows) };
+  if (!thread) return send(post);
+  if (message.role === "assistant") return takeDecisions(post, thread);
+  const turn = post.turns.findLast(({ messageIds }) => messageIds.includes(message.id));
+  return turn ? repeat(post, thread, turn) : send(post, thread);
+}
+
+interface Post {
+  agent: Agent;
+  principal: Principal;
+  body: ChatRequest;
+  message: ClientMessage;
+  /** The log before the post. */
+  rows: StoredEntry[];
+  turns: Turn[];
+}
+
+async function send(post: Post, thread?: ThreadInfo): Promise<ReplyOptions> {
+  const { agent, principal, body, message, turns } = post;
+  const { id: threadId, metadata, secrets } = body;
+  const prompt = promptOf(message);
+  const input = toInput(prompt, "message");
+  const waits = thread?.status === "suspended";
+  const question = waits && openQuestion((await agent.runtime.threads.get(threadId)).pending);
+  const job = { threadId, secrets, messageId: message.id };
+  if (!question) {
+    if (input.files) throw invalidArgument("This route takes no files. Send text.");
+    const { after } = await agent.send(
+      principal,
+      { ...job, message: input.text, metadata },
+      thread,
+    );
+    return { threadId, turn: { seq: after + 1, readFrom: after + 1 }, since: after + 1 };
+  }
+  if (input.files) throw invalidArgument("A question waits, and an answer cannot have files.");
+  const answer = { ...job, kind: "answer", id: question.id, text: input.text } as const;
+  const { after } = await agent.continueRun(principal, thread, answer);
+  const turn = { seq: after + 1, readFrom: turns.at(-1)?.readFrom ?? 1 };
+  return { threadId, turn, since: turn.seq };
+}
+
+/** The thread has this message: the post is sent again, or asks to regenerate, or is an edit. */
+async function repeat(post: Post, thread: ThreadInfo, turn: Turn): Promise<ReplyOptions> {
+  const { agent, principal, body, message } = post;
+  const { id: threadId, lastRun } = thread;
+  const isLast = turn === post.turns.at(-1);
+  const regenerates = body.trigger === "regenerate-message";
+  const isEdit = !regenerates && body.messageId === message.id;
+  if (!turn.said && lastRun !== "running" && (regenerates || isEdit)) return send(post, thread);
+  if (isEdit && !(isLast && saysTheSame(message, turn))) throw onlyGrows("edited", message.id);
+  if (regenerates && !(isLast && lastRun === "running")) {
+    if (!isLast || !UNFINISHED.includes(lastRun)) throw onlyGrows("answered anew", message.id);
+    await agent.continueRun(principal, thread, { kind: "resume", threadId, secrets: body.secrets });
+  }
+  return { threadId, turn, since: turn.seq };
+}
+
+function saysTheSame(message: ClientMessage, { said }: Turn): boolean {
+  const { text, files = [] } = toInput(promptOf(message), "message");
+  if (!said || !isEvent(said, "tenon.message.user")) return said?.data.answer === text;
+  const stored = said.data.message;
+  const ids = filesOf(stored).map(({ id }) => `sha256:${id}`);
+  return textOf(stored) === text && `${ids}` === `${files.map(({ part }) => part.data)}`;
+}
+
+function onlyGrows(what: string, messageId: string): TenonError {
+  return invalidArgument(
+    `A stored message cannot be ${what}, since a thread only grows and its tools have run. ` +
+      `Fork the thread with { "before": ${JSON.stringify(messageId)} }, and send it to the fork.`,
+  );
+}
+
+async function takeDecisions(post: Post, thread: ThreadInfo): Promise<ReplyOptions> {
+  const { agent, principal, body, message, turns } = post;
+  const { id: threadId } = thread;
+  for (const { state, approval } of message.parts) {
+    if (state !== "approval-responded" || approval?.approved === undefined) continue;
+    const { id, approved, reason } = approval;
+    // The post may be sent again, or someone else was first. The reply shows what came of it.
+    if (thread.status !== "suspended" && isDecided(post.rows, id)) continue;
+    const job = { kind: "approve", threadId, id, approved, reason, secrets: body.secrets } as const;
+    await agent.continueRun(principal, thread, job).catch(async (error) => {
+      const isLate = codeOf(error) === "not_pending";
+      if (!isLate || !isDecided(await agent.store.read(threadId), id)) throw error;
+    });
+  }
+  const since = Number(/^reply-(\d+)$/.exec(message.id)?.[1]) || undefined;
+  const turn = turns.findLast(({ seq }) => seq <= (since ?? Infinity));
+  if (!turn) throw invalidArgument("The last message must be the user's, or a stored reply.");
+  return { threadId, turn, since, has: keptParts(message) };
+}
+
+function isDecided(rows: readonly StoredEntry[], id: string): boolean {
+  return rows.some((row) => row.type === "tenon.approval.decided" && toEvent(row).data.id === id);
+}
