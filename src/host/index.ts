@@ -2,7 +2,7 @@ import { repeat } from "../base/deadline.js";
 import { messageOf, TenonError } from "../base/errors.js";
 import type { Extensions, FlowRule, RegisteredHook } from "../extensions.js";
 import { isTrusted } from "../policy/index.js";
-import type { Health, HookName, ReloadResult } from "../sdk/index.js";
+import type { Deleted, Health, HookName, ReloadResult } from "../sdk/index.js";
 import type { Loaded, PluginState } from "./context.js";
 import { findCandidates, isAnnounced, nameInConfig, selectEnabled } from "./discover/candidates.js";
 import { keepNames, keptNames } from "./discover/kept-names.js";
@@ -12,6 +12,7 @@ import { checkSettings } from "./registry/check-settings.js";
 import { failOpenWarnings, type WithWarnings } from "./registry/fail-open.js";
 import { HealthMonitor } from "./registry/health.js";
 import type { Registry } from "./registry/index.js";
+import { runOnDelete } from "./registry/on-delete.js";
 import { PluginManager } from "./registry/plugin-manager.js";
 import { Reloader } from "./registry/reload.js";
 import { type OpenThread, type RegisteredSchedule, schedulesOf } from "./registry/schedules.js";
@@ -181,6 +182,11 @@ export class Host implements Extensions {
 
   health(): Promise<(Health & { plugin: string })[]> {
     return this.monitor.checkAll();
+  }
+
+  /** Returns a sentence for each plugin that failed to delete what it keeps. */
+  onDelete(deleted: Deleted): Promise<string[]> {
+    return runOnDelete(this.manager, deleted);
   }
 
   close(): Promise<void> {

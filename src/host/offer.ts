@@ -64,6 +64,7 @@ const offer = strict({
   schedules: z.array(strict(scheduleFields)).max(100),
   flow: marks.optional(),
   healthCheck: z.boolean(),
+  onDelete: z.boolean(),
 });
 
 const subagentTools = z.array(z.union([z.string(), tool])).optional();

@@ -3,7 +3,15 @@ import type { Checked } from "../base/schema.js";
 import type { Caller, ChatModel, CheckedArgs, PluginEvent, VectorModel } from "../extensions.js";
 import type { Args } from "../log/event-fields.js";
 import type { LogLevel } from "../sdk/context.js";
-import type { Call, Health, HookName, Json, Logger, ProviderSettings } from "../sdk/index.js";
+import type {
+  Call,
+  Deleted,
+  Health,
+  HookName,
+  Json,
+  Logger,
+  ProviderSettings,
+} from "../sdk/index.js";
 import type { Gate } from "./gate/index.js";
 import type { ManifestInfo } from "./manifest.js";
 import type { Offer, SubagentOffer, ToolOffer } from "./offer.js";
@@ -63,6 +71,7 @@ export interface Program {
   embeddingModel(address: ModelAddress): Promise<VectorModel>;
   /** `clock` is that of its deadline, at which `signal` aborts. */
   healthCheck(signal: AbortSignal, clock: Clock): Promise<Health>;
+  onDelete(deleted: Deleted, signal: AbortSignal, clock: Clock): Promise<void>;
   /** Runs `onUnload` and the disposers, also after a start that failed or never finished. */
   stop(): Promise<void>;
 }

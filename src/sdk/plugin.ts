@@ -67,6 +67,9 @@ export type ReloadResult =
   | { plugin: string; status: "reloaded"; version: string }
   | { plugin: string; status: "failed"; error: string };
 
+/** A root thread that was deleted, or a user who was forgotten. Never both. */
+export type Deleted = { threadId: string; user?: never } | { user: string; threadId?: never };
+
 /** What a plugin adds to the agent. */
 export interface Contributions {
   tools?: readonly Tool[];
@@ -82,6 +85,8 @@ export interface Contributions {
   schedules?: readonly Schedule[];
   /** For the flow rule: the marks that come with any text that this plugin gives a thread. */
   flow?: readonly Mark[];
+  /** Deletes what the plugin keeps of them outside `call.state`. It may be called more than once. */
+  onDelete?: (deleted: Deleted) => Awaitable<unknown>;
   onUnload?: () => Awaitable<unknown>;
   healthCheck?: () => Awaitable<Health>;
 }

@@ -1,6 +1,7 @@
 import { TenonError } from "../base/errors.js";
 import type { StoredEntry } from "../log/events.js";
 import type { Persistence, RunStatus, VectorStore } from "../sdk/index.js";
+import type { Deletions } from "./deletions.js";
 import type { Holder } from "./holder.js";
 import type { Files, IdempotencyKeys, Inbox } from "./thread-data.js";
 
@@ -56,6 +57,8 @@ export type ThreadChange = Partial<
 export interface ThreadIndex {
   /** Creates the thread if it is new; otherwise changes the fields given, and `updatedAt`. */
   save(id: string, change: ThreadChange): Promise<void>;
+  /** As `save`, but a thread that has been deleted stays so. */
+  update(id: string, change: ThreadChange): Promise<void>;
   get(id: string): Promise<ThreadInfo | undefined>;
   /** The most recently updated first. */
   list(filter?: IndexFilter): Promise<ThreadInfo[]>;
@@ -66,8 +69,9 @@ export interface Store {
   files: Files;
   keys: IdempotencyKeys;
   inbox: Inbox;
-  /** Throws `thread_busy` while a living holder has the lease. */
-  lease(rootThreadId: string): Promise<Lease>;
+  deletions: Deletions;
+  /** Throws `thread_busy` while a living holder has the lease, unless it is taken by `force`. */
+  lease(rootThreadId: string, options?: { force?: boolean }): Promise<Lease>;
   read(rootThreadId: string, afterSeq?: number, limit?: number): Promise<StoredEntry[]>;
   /** A plugin's private key-value store. Keys and values count against `quotaBytes`. */
   persistence(plugin: string, quotaBytes: number): Persistence;

@@ -64,6 +64,9 @@ export default definePlugin(
       tools: memoryTools(facts, persistence),
       events: [recalled, remembered],
       flow: ["private"],
+      // The runtime deletes a user's facts itself, since memory may be switched off by then.
+      onDelete: ({ threadId }) =>
+        threadId && persistence.delete(forgotKey({ rootThreadId: threadId })),
       hooks: {
         async runStart({ source }, call) {
           if (source === "resume" || call.threadId !== call.rootThreadId) return;

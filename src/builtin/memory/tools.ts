@@ -9,7 +9,8 @@ const permissions = ["hooks"];
 const MONTH = 30 * 24 * 60 * 60;
 
 /** Set when a run has forgotten a fact. Not in a thread's state, which a subagent does not share. */
-export const forgotKey = ({ rootThreadId }: Call): string => `forgot:${rootThreadId}`;
+export const forgotKey = ({ rootThreadId }: Pick<Call, "rootThreadId">): string =>
+  `forgot:${rootThreadId}`;
 
 const id = z.string().max(100).describe("The id that recall gives");
 

@@ -67,7 +67,7 @@ export async function hookContributions(
   file: HookFile,
   adapter: AdapterOptions,
   ctx: PluginContext<unknown>,
-): Promise<Pick<Contributions, "hooks" | "events" | "subagents" | "onUnload">> {
+): Promise<Pick<Contributions, "hooks" | "events" | "subagents" | "onDelete" | "onUnload">> {
   await assertUsable(file, adapter);
   const warnOnce = once(ctx.logger.warn);
   for (const notice of [...file.notices, ...file.faults]) warnOnce(notice);
@@ -86,6 +86,7 @@ export async function hookContributions(
     subagents: handlers.some(({ action }) => action.type === "agent")
       ? [runner.judges.subagent]
       : [],
+    onDelete: ({ threadId }) => threadId && runner.sessions.delete(threadId),
     onUnload: () => runner.close(),
   };
 }

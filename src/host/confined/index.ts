@@ -12,7 +12,7 @@ import type {
   VectorModel,
 } from "../../extensions.js";
 import type { Args } from "../../log/event-fields.js";
-import type { Call, Health, HookName, Json } from "../../sdk/index.js";
+import type { Call, Deleted, Health, HookName, Json } from "../../sdk/index.js";
 import { checkManifest, type ManifestInfo } from "../manifest.js";
 import { checkOffer, checkSubagentOffer, type Offer, type SubagentOffer } from "../offer.js";
 import type { HostApi, ModelAddress, Program, ToolAddress } from "../program.js";
@@ -199,6 +199,10 @@ export class ConfinedProgram implements Program {
     return (await this.askWithin(signal, clock, ({ ask }) =>
       ask("healthCheck", undefined),
     )) as Health;
+  }
+
+  async onDelete(deleted: Deleted, signal: AbortSignal, clock: Clock): Promise<void> {
+    await this.askWithin(signal, clock, ({ ask }) => ask("onDelete", deleted));
   }
 
   stop(): Promise<void> {

@@ -2,6 +2,7 @@ import type { Pool } from "pg";
 import { forwardingVectorStore, type Store } from "../store.js";
 import type { Addresses, Part } from "./address.js";
 import { Database, type LimitedDatabase, type Timeouts, withConnectionLimit } from "./database.js";
+import { deletions } from "./deletions.js";
 import { Leases, readEntries } from "./leases.js";
 import { prepareDatabases } from "./open.js";
 import { pluginPersistence } from "./persistence.js";
@@ -50,12 +51,13 @@ export async function openPostgresStore(
   }
   return {
     pools: { metadata: metadata.pool, checkpoints: checkpoints.pool },
-    threads: threadIndex(metadata, leases),
+    threads: threadIndex({ metadata, checkpoints }, leases),
+    deletions: deletions({ metadata, checkpoints }, leases),
     interrupted: (tag) => interrupted(metadata, leases, tag),
     files: files(checkpoints.query),
     keys: idempotencyKeys(checkpoints.query),
     inbox: inbox(checkpoints.query, (rootId) => leases.wasInboxJustEmpty(rootId)),
-    lease: (rootThreadId) => leases.acquire(rootThreadId),
+    lease: (rootThreadId, options) => leases.acquire(rootThreadId, options?.force),
     read: (rootThreadId, afterSeq = 0, limit) =>
       readEntries(checkpoints, rootThreadId, afterSeq, limit),
     persistence: (plugin, bytes) => pluginPersistence(databaseFor(plugin).query, { plugin, bytes }),

@@ -70,6 +70,15 @@ const RENEW = `
   SELECT mine.holder FROM mine LEFT JOIN tenon.leases l USING (root_id)
   WHERE l.holder IS DISTINCT FROM mine.holder`;
 
+/** A thread with no log needs no row, and that of a deleted one must not keep its id. */
+const RELEASE = `
+  WITH dropped AS (
+    DELETE FROM tenon.leases WHERE root_id = $1 AND holder = $2
+      AND NOT EXISTS (SELECT FROM tenon.entries WHERE root_id = $1 AND seq = 1) RETURNING root_id
+  )
+  UPDATE tenon.leases SET holder = NULL, expires_at = 0
+  WHERE root_id = $1 AND holder = $2 AND NOT EXISTS (SELECT FROM dropped)`;
+
 /** Expiry goes by the server's clock, so the computers that share it need not agree on the time. */
 export class Leases {
   readonly #db: Database;
@@ -108,7 +117,9 @@ export class Leases {
     return at !== undefined && performance.now() - at < JUST_MILLISECONDS;
   }
 
-  async acquire(rootId: string): Promise<Lease> {
+  async acquire(rootId: string, force = false): Promise<Lease> {
+    const own = this.#held.get(rootId);
+    if (own && force) this.#lose(own);
     // Our own lease counts even when a stalled event loop has let it expire.
     if (this.#held.has(rootId)) throw threadBusy(rootId, thisProcess(), this.#seconds);
     // By the token, a request that is sent again knows the lease that its first try took.
@@ -124,7 +135,8 @@ export class Leases {
       if (now?.holder === holder) return this.#hold({ rootId, epoch: now.epoch, holder, lifetime });
       const other: Holder | undefined = now?.holder ? JSON.parse(now.holder) : undefined;
       const wasLetGo = now?.holder === this.#unreleased.get(rootId);
-      if (other && !wasLetGo && !isDead(other)) throw threadBusy(rootId, other, this.#seconds);
+      if (other && !force && !wasLetGo && !isDead(other))
+        throw threadBusy(rootId, other, this.#seconds);
       deadEpoch = now?.epoch ?? null;
     }
   }
@@ -194,9 +206,7 @@ export class Leases {
     if (!this.#letGo(held)) return;
     const retrySeconds = Math.min(this.#seconds, this.#db.timeouts.retrySeconds);
     const query = this.#db.with({ retrySeconds, silenceSeconds: this.#seconds });
-    const sql = `UPDATE tenon.leases SET holder = NULL, expires_at = 0
-      WHERE root_id = $1 AND holder = $2`;
-    await query(sql, held.rootId, held.holder).catch(() =>
+    await query(RELEASE, held.rootId, held.holder).catch(() =>
       this.#unreleased.set(held.rootId, held.holder),
     );
   }

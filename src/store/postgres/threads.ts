@@ -1,4 +1,6 @@
-import type { IndexFilter, ThreadIndex, ThreadInfo } from "../store.js";
+import { ownerInFormat1, RUN_STARTED } from "../old-owners.js";
+import type { IndexFilter, ThreadChange, ThreadIndex, ThreadInfo } from "../store.js";
+import type { Part } from "./address.js";
 import type { Database } from "./database.js";
 import type { Leases } from "./leases.js";
 
@@ -22,14 +24,20 @@ const LIST = `${SELECT}
   ORDER BY revision DESC LIMIT $6`;
 
 /** A holder that has been replaced, and does not know it yet, changes nothing. */
+const IF_NOT_REPLACED = "($8::bigint IS NULL OR t.epoch <= $8)";
+
+const CHANGE = `agent = coalesce($2, t.agent), title = coalesce($3, t.title),
+  status = coalesce($4, t.status), last_run = coalesce($5, t.last_run), tags = coalesce($6, t.tags),
+  updated_at = $7, revision = DEFAULT, epoch = coalesce($8, t.epoch), owner = coalesce($9, t.owner)`;
+
 const SAVE = `INSERT INTO tenon.threads AS t
   VALUES ($1, coalesce($2, ''), coalesce($3, ''), coalesce($4, 'active'), coalesce($5, 'running'),
     coalesce($6::text[], '{}'), $7, $7, DEFAULT, coalesce($8::bigint, 0), coalesce($9, ''))
-  ON CONFLICT (id) DO UPDATE SET agent = coalesce($2, t.agent), title = coalesce($3, t.title),
-    status = coalesce($4, t.status), last_run = coalesce($5, t.last_run),
-    tags = coalesce($6, t.tags), updated_at = $7, revision = excluded.revision,
-    epoch = coalesce($8, t.epoch), owner = coalesce($9, t.owner)
-  WHERE $8 IS NULL OR t.epoch <= $8`;
+  ON CONFLICT (id) DO UPDATE SET ${CHANGE} WHERE ${IF_NOT_REPLACED}`;
+
+const UPDATE = `UPDATE tenon.threads t SET ${CHANGE} WHERE id = $1 AND ${IF_NOT_REPLACED}`;
+
+const OWNERS_AT_ONCE = 200;
 
 /** The ids of the threads with the tag whose run is cut off. Each may have ended a moment ago. */
 export async function interrupted(db: Database, leases: Leases, tag: string): Promise<string[]> {
@@ -39,7 +47,8 @@ export async function interrupted(db: Database, leases: Leases, tag: string): Pr
   return leases.unheld(running.map(({ id }) => id));
 }
 
-export function threadIndex(db: Database, leases: Leases): ThreadIndex {
+export function threadIndex(databases: Record<Part, Database>, leases: Leases): ThreadIndex {
+  const db = databases.metadata;
   const find = (ids: string[]): Promise<Row[]> => db.query(`${SELECT} WHERE id = ANY ($1)`, ids);
 
   async function describe(rows: Row[]): Promise<ThreadInfo[]> {
@@ -55,14 +64,52 @@ export function threadIndex(db: Database, leases: Leases): ThreadIndex {
     });
   }
 
-  return {
-    async save(id, { agent, user, title, status, lastRun, tags }) {
-      const given = [agent, title, status, lastRun, tags].map((value) => value ?? null);
-      await db.query(SAVE, id, ...given, Date.now(), leases.epochOf(id), user ?? null);
-    },
-    get: async (id) => (await describe(await find([id])))[0],
-    list: async (filter = {}) => describe(await select(db, filter)),
+  const write = (sql: string) => async (id: string, change: ThreadChange) => {
+    const { agent, user, title, status, lastRun, tags } = change;
+    const given = [agent, title, status, lastRun, tags].map((value) => value ?? null);
+    await db.query(sql, id, ...given, Date.now(), leases.epochOf(id), user ?? null);
   };
+
+  return {
+    save: write(SAVE),
+    update: write(UPDATE),
+    async get(id) {
+      const rows = await find([id]);
+      if (rows[0]?.owner !== null) return (await describe(rows))[0];
+      await findOldOwners(databases, rows);
+      return (await describe(await find([id])))[0];
+    },
+    async list(filter = {}) {
+      const unknown = await db.query<Row>("SELECT id, tags FROM tenon.threads WHERE owner IS NULL");
+      for (let from = 0; from < unknown.length; from += OWNERS_AT_ONCE)
+        await findOldOwners(databases, unknown.slice(from, from + OWNERS_AT_ONCE));
+      return describe(await select(db, filter));
+    },
+  };
+}
+
+/** A thread with no log is passed over, since its first run may be about to name a user. */
+async function findOldOwners(
+  { metadata, checkpoints }: Record<Part, Database>,
+  threads: Pick<Row, "id" | "tags">[],
+): Promise<void> {
+  const rows = await checkpoints.query<{ id: string; starts: string[] }>(
+    `SELECT root_id AS id, array_agg(data ORDER BY seq) AS starts FROM tenon.entries
+      WHERE root_id = ANY ($1) AND thread_id = root_id AND type = $2 GROUP BY root_id`,
+    threads.map(({ id }) => id),
+    RUN_STARTED,
+  );
+  const logged = new Map(rows.map(({ id, starts }) => [id, starts]));
+  const found = threads
+    .map(({ id, tags }) => ({ id, owner: ownerInFormat1(tags, logged.get(id) ?? []) }))
+    .filter(({ id, owner }) => owner || logged.has(id));
+  await metadata.query(
+    `UPDATE tenon.threads t SET owner = found.owner
+      FROM unnest($1::text[], $2::text[]) AS found (id, owner)
+      WHERE t.id = found.id AND t.owner IS NULL`,
+    found.map(({ id }) => id),
+    found.map(({ owner }) => owner),
+  );
 }
 
 function select(db: Database, filter: IndexFilter): Promise<Row[]> {

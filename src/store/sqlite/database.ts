@@ -73,6 +73,19 @@ export class Database {
     this.#tryExec(`PRAGMA busy_timeout = ${this.busyMilliseconds}`);
   }
 
+  /**
+   * Leaves nothing that was deleted in the file or the WAL. `secure_delete` alone does not: when SQLite
+   * moves a row to another page, the old copy may stay in the unused middle of the first.
+   */
+  rewrite(): void {
+    this.#explained(() => this.connection.exec("VACUUM"));
+    if (!this.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy) return;
+    const message =
+      `Another program goes on reading the store ${this.path}, so deleted text is still in its ` +
+      "files. Let that program finish, and try again.";
+    throw new TenonError("store_failed", message);
+  }
+
   close(): void {
     if (this.#closed) return;
     // libsql closes the file only once its statements are collected, so empty the WAL here.

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { IN_MEMORY } from "../../base/files.js";
 import { forwardingVectorStore, type Store } from "../store.js";
+import { deletions } from "./deletions.js";
 import { Leases } from "./leases.js";
 import { readEntries } from "./log.js";
 import { openDatabase } from "./open.js";
@@ -23,11 +24,12 @@ export async function openSqliteStore(
   const db = await openDatabase(path === IN_MEMORY ? path : resolve(path), busySeconds);
   const leases = new Leases(db, leaseSeconds);
   return {
-    threads: threadIndex(db, (id) => leases.livingHolder(id) !== undefined),
+    threads: threadIndex(db, leases),
+    deletions: deletions(db, leases),
     files: files(db),
     keys: idempotencyKeys(db),
     inbox: inbox(db),
-    lease: async (rootThreadId) => leases.acquire(rootThreadId),
+    lease: async (rootThreadId, options) => leases.acquire(rootThreadId, options?.force),
     read: async (rootThreadId, afterSeq = 0, limit) =>
       readEntries(db, rootThreadId, afterSeq, limit),
     persistence: (plugin, bytes) => pluginPersistence(db, { plugin, bytes }),

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { attempt, type TenonError } from "../../base/errors.js";
 import type { StoredEntry } from "../../log/events.js";
 import { type Holder, isDead, thisProcess } from "../holder.js";
@@ -7,10 +8,19 @@ import { insertEntries } from "./log.js";
 
 const STILL_MINE = "root_id = ? AND epoch = ? AND holder IS NOT NULL";
 
+/** A thread with no log needs no row, and that of a deleted one must not keep its id. */
+const DROP_IF_EMPTY = `DELETE FROM leases WHERE ${STILL_MINE}
+  AND NOT EXISTS (SELECT 1 FROM entries WHERE root_id = leases.root_id)`;
+
+interface HeldLease extends Lease {
+  epoch: number;
+  lose(): TenonError;
+}
+
 export class Leases {
   readonly #db: Database;
   readonly #milliseconds: number;
-  readonly #held = new Map<string, Lease>();
+  readonly #held = new Map<string, HeldLease>();
   /** The epochs of leases that were let go, though the file could not be told so. */
   readonly #unreleased = new Map<string, number>();
 
@@ -30,12 +40,20 @@ export class Leases {
     return holder && !isDead(holder) ? holder : undefined;
   }
 
-  acquire(rootId: string): Lease {
+  /** Nothing if this store took no lease on the thread. */
+  isStillOurs(rootId: string): boolean | undefined {
+    const held = this.#held.get(rootId);
+    const sql = `SELECT 1 FROM leases WHERE ${STILL_MINE}`;
+    return held && this.#db.get(sql, rootId, held.epoch) !== undefined;
+  }
+
+  acquire(rootId: string, force = false): Lease {
     const epoch = this.#db.transaction(() => {
       const holder = this.livingHolder(rootId);
-      if (holder) throw threadBusy(rootId, holder, this.#milliseconds / 1000);
+      if (holder && !force) throw threadBusy(rootId, holder, this.#milliseconds / 1000);
       const sql = "SELECT epoch FROM leases WHERE root_id = ?";
-      const next = (this.#db.get<{ epoch: number }>(sql, rootId)?.epoch ?? 0) + 1;
+      // A holder of an earlier thread of this id may still be running, so the first is not 1.
+      const next = (this.#db.get<{ epoch: number }>(sql, rootId)?.epoch ?? randomInt(2 ** 47)) + 1;
       this.#db.run(
         "REPLACE INTO leases (root_id, epoch, holder, expires_at) VALUES (?, ?, ?, ?)",
         rootId,
@@ -45,6 +63,7 @@ export class Leases {
       );
       return next;
     });
+    this.#held.get(rootId)?.lose();
     this.#unreleased.delete(rootId);
     return this.#hold(rootId, epoch);
   }
@@ -66,18 +85,22 @@ export class Leases {
     };
     const renew = (): void => {
       const expiresAt = Date.now() + this.#milliseconds;
-      if (this.#update("expires_at = ?", expiresAt, rootId, epoch) === 0) lose();
+      // If a renewal or a release fails, the lease at worst expires.
+      const sql = `UPDATE leases SET expires_at = ? WHERE ${STILL_MINE}`;
+      if (attempt(() => this.#db.run(sql, expiresAt, rootId, epoch)) === 0) lose();
     };
     const timer = setInterval(renew, this.#milliseconds / 3).unref();
-    const lease: Lease = {
+    const lease: HeldLease = {
+      epoch,
+      lose,
       lost: lost.signal,
       append: async (entries) => {
         if (!this.#append(rootId, epoch, entries)) throw lose();
       },
       release: async () => {
         if (!letGo()) return;
-        const changed = this.#update("holder = NULL, expires_at = ?", 0, rootId, epoch);
-        if (changed === undefined) this.#unreleased.set(rootId, epoch);
+        if (attempt(() => this.#release(rootId, epoch)) === undefined)
+          this.#unreleased.set(rootId, epoch);
       },
     };
     this.#held.set(rootId, lease);
@@ -95,9 +118,10 @@ export class Leases {
     });
   }
 
-  /** If a renewal or a release fails, the lease at worst expires. */
-  #update(change: string, expiresAt: number, rootId: string, epoch: number): number | undefined {
-    const sql = `UPDATE leases SET ${change} WHERE ${STILL_MINE}`;
-    return attempt(() => this.#db.run(sql, expiresAt, rootId, epoch));
+  #release(rootId: string, epoch: number): number {
+    const sql = `UPDATE leases SET holder = NULL, expires_at = 0 WHERE ${STILL_MINE}`;
+    return this.#db.transaction(
+      () => this.#db.run(DROP_IF_EMPTY, rootId, epoch) || this.#db.run(sql, rootId, epoch),
+    );
   }
 }

@@ -3,8 +3,7 @@ export const APPLICATION_ID = 0x54656e6f;
 
 /**
  * Entry n takes a store from format n to n + 1. Add to the end, and never change a released entry.
- * Times are milliseconds since 1970. No query joins `entries` or `leases` with another table, since
- * other stores keep those two in a database of their own.
+ * Times are milliseconds since 1970.
  */
 export const MIGRATIONS: readonly string[] = [
   `
@@ -158,5 +157,14 @@ export const MIGRATIONS: readonly string[] = [
     UNIQUE (root_id, id)
   );
   CREATE TABLE closed_inboxes (root_id TEXT PRIMARY KEY, run INTEGER NOT NULL) WITHOUT ROWID;
+
+  -- Those that have begun and not ended. With '' for root_id, it is the owner who is forgotten.
+  CREATE TABLE deletions (
+    root_id TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    PRIMARY KEY (root_id, owner)
+  ) WITHOUT ROWID;
   `,
 ];

@@ -37,6 +37,14 @@ export function files(db: Database): Files {
   };
 }
 
+/** Call it inside a transaction. */
+export function dropFiles(db: Database, rootId: string): void {
+  const sql = `DELETE FROM files WHERE hash IN (SELECT hash FROM thread_files WHERE root_id = ?)
+    AND NOT EXISTS (SELECT 1 FROM thread_files WHERE hash = files.hash AND root_id <> ?)`;
+  db.run(sql, rootId, rootId);
+  db.run("DELETE FROM thread_files WHERE root_id = ?", rootId);
+}
+
 export function idempotencyKeys(db: Database): IdempotencyKeys {
   function find(key: IdempotencyKey): KeyedRun | undefined {
     const sql = `SELECT input_hash AS inputHash, root_id AS threadId, after_seq AS after

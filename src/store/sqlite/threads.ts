@@ -1,7 +1,9 @@
+import { ownerInFormat1, RUN_STARTED } from "../old-owners.js";
 import type { IndexFilter, ThreadChange, ThreadIndex, ThreadInfo } from "../store.js";
 import { fromStored, toStored } from "../stored-text.js";
 import type { Database } from "./database.js";
 import type { Value } from "./driver.js";
+import type { Leases } from "./leases.js";
 
 interface Row extends Omit<ThreadInfo, "user" | "tags" | "createdAt" | "updatedAt"> {
   owner: string | null;
@@ -17,18 +19,20 @@ const SAVE = `REPLACE INTO threads
   (id, agent, owner, title, status, last_run, tags, created_at, updated_at, revision)
   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM threads))`;
 
-export function threadIndex(db: Database, isHeld: (id: string) => boolean): ThreadIndex {
+export function threadIndex(db: Database, leases: Leases): ThreadIndex {
   const find = (id: string): Row | undefined => db.get<Row>(`${SELECT} WHERE id = ?`, id);
 
   function describe(row: Row): ThreadInfo {
-    if (row.lastRun !== "running" || isHeld(row.id)) return toInfo(row);
+    if (row.lastRun !== "running" || leases.livingHolder(row.id)) return toInfo(row);
     // The run may have ended properly since the row was read.
     const info = toInfo(find(row.id) ?? row);
     return info.lastRun === "running" ? { ...info, lastRun: "interrupted" } : info;
   }
 
-  function save(id: string, change: ThreadChange): void {
+  function save(id: string, change: ThreadChange, mayCreate: boolean): void {
     const old = find(id);
+    // A holder that has been replaced, and does not know it yet, changes nothing.
+    if ((!old && !mayCreate) || leases.isStillOurs(id) === false) return;
     const now = Date.now();
     db.run(
       SAVE,
@@ -46,13 +50,42 @@ export function threadIndex(db: Database, isHeld: (id: string) => boolean): Thre
   }
 
   return {
-    save: async (id, change) => db.transaction(() => save(id, change)),
+    save: async (id, change) => db.transaction(() => save(id, change, true)),
+    update: async (id, change) => db.transaction(() => save(id, change, false)),
     async get(id) {
-      const row = find(id);
+      let row = find(id);
+      if (row?.owner === null) {
+        findOldOwners(db, id);
+        row = find(id);
+      }
       return row && describe(row);
     },
-    list: async (filter = {}) => select(db, filter).map(describe),
+    async list(filter = {}) {
+      findOldOwners(db);
+      return select(db, filter).map(describe);
+    },
   };
+}
+
+/** A thread with no log is passed over, since its first run may be about to name a user. */
+function findOldOwners(db: Database, only: string | null = null): void {
+  const unknown = `SELECT id, tags FROM threads WHERE owner IS NULL AND id = coalesce(?, id)`;
+  const starts = `SELECT data FROM entries WHERE root_id = ? AND thread_id = root_id AND type = ?
+    ORDER BY seq`;
+  const owners = db.all<Pick<Row, "id" | "tags">>(unknown, only).flatMap(({ id, tags }) => {
+    const logged = db.all<{ data: string }>(starts, id, RUN_STARTED).map(({ data }) => data);
+    const owner = ownerInFormat1(tagsOf(tags), logged);
+    return owner || logged.length > 0 ? [[owner, id]] : [];
+  });
+  if (owners.length === 0) return;
+  const sql = "UPDATE threads SET owner = ? WHERE id = ? AND owner IS NULL";
+  db.transaction(() => {
+    for (const params of owners) db.run(sql, ...params);
+  });
+}
+
+function tagsOf(stored: string): string[] {
+  return (JSON.parse(stored) as string[]).map(fromStored);
 }
 
 function select(db: Database, filter: IndexFilter): Row[] {
@@ -80,7 +113,7 @@ function toInfo({ owner, ...row }: Row): ThreadInfo {
   return {
     ...row,
     ...(owner && { user: owner }),
-    tags: (JSON.parse(row.tags) as string[]).map(fromStored),
+    tags: tagsOf(row.tags),
     createdAt: new Date(row.createdAt).toISOString(),
     updatedAt: new Date(row.updatedAt).toISOString(),
   };

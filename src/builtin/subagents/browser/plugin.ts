@@ -54,6 +54,7 @@ export default definePlugin(
         runEnd: ({ outcome }, { threadId }) =>
           outcome.status === "waiting" ? sessions?.park(threadId) : sessions?.close(threadId),
       },
+      onDelete: ({ threadId }) => threadId && sessions?.closeAll(`${threadId}/`),
       onUnload: () => sessions?.closeAll(),
     };
   },

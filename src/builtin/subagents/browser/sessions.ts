@@ -53,7 +53,9 @@ export class Sessions {
     await session?.close();
   }
 
-  async closeAll(): Promise<void> {
-    await Promise.all([...this.entries.keys()].map((threadId) => this.close(threadId)));
+  /** Of the threads whose id starts with `prefix`. */
+  async closeAll(prefix = ""): Promise<void> {
+    const threadIds = [...this.entries.keys()].filter((threadId) => threadId.startsWith(prefix));
+    await Promise.all(threadIds.map((threadId) => this.close(threadId)));
   }
 }

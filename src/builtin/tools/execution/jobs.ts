@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Call, ChildCommand, Shell } from "../../../sdk/index.js";
+import type { Call, ChildCommand, Deleted, Shell } from "../../../sdk/index.js";
 import { tail } from "../../text/clip.js";
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it finds a terminal's colour and cursor codes
@@ -98,6 +98,15 @@ export class Jobs {
       ? `This thread's jobs: ${idsOf(own)}.`
       : "Jobs end when the agent's process does; start it again.";
     throw new Error(`There is no job "${id}". ${advice}`);
+  }
+
+  /** Ends and drops the jobs of a thread, or of a user's MCP sessions. */
+  async delete({ threadId, user }: Deleted): Promise<void> {
+    const isTheirs = ({ owner }: Job): boolean =>
+      user === undefined ? owner === threadId : owner.startsWith(`[${JSON.stringify(user)},`);
+    const jobs = [...this.#jobs].filter(isTheirs);
+    for (const job of jobs) this.#jobs.delete(job);
+    await Promise.all(jobs.filter((job) => job.isRunning).map((job) => job.kill()));
   }
 
   #of(owner: string): Job[] {

@@ -76,7 +76,10 @@ export default definePlugin(
   ({ services: { shell }, config }) => {
     const jobs = new Jobs(shell);
     const tools = [runCommand(shell, jobs, config.timeout), tailJob(jobs), killJob(jobs)];
-    return { toolGroups: [{ name: "execution", tools }] };
+    return {
+      toolGroups: [{ name: "execution", tools }],
+      onDelete: (deleted) => jobs.delete(deleted),
+    };
   },
 );
 

@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
-import { mkdirSync, rmSync } from "node:fs";
+import { mkdirSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { attempt } from "../../../base/errors.js";
 import { writeWhole } from "../../../base/files.js";
 import type { Call, Message } from "../../../sdk/index.js";
 import { outputText } from "../../../sdk/tool.js";
@@ -44,8 +45,7 @@ export class Sessions {
   }
 
   transcriptPath(rootThreadId: string, threadId = rootThreadId): string {
-    const session = digestOf(this.instance + rootThreadId);
-    return join(this.setup.adapter.readOnlyDir, session, `${digestOf(threadId)}.jsonl`);
+    return join(this.folderOf(rootThreadId), this.instance, `${digestOf(threadId)}.jsonl`);
   }
 
   async writeTranscript(call: Call): Promise<void> {
@@ -66,11 +66,23 @@ export class Sessions {
     await Promise.all([...this.open.keys()].map((id) => this.end(id)));
   }
 
+  /** With the transcripts that other processes wrote, or left behind in a crash. */
+  async delete(id: string): Promise<void> {
+    if (this.open.has(id)) await this.end(id);
+    rmSync(this.folderOf(id), { recursive: true, force: true });
+  }
+
+  private folderOf(rootThreadId: string): string {
+    return join(this.setup.adapter.readOnlyDir, digestOf(rootThreadId));
+  }
+
   private async end(id: string): Promise<void> {
     this.open.delete(id);
     await this.onEnd(id).catch(() => {});
     if (this.open.has(id)) return;
     rmSync(dirname(this.transcriptPath(id)), { recursive: true, force: true });
+    // It stays if another process has transcripts in it.
+    attempt(() => rmdirSync(this.folderOf(id)));
   }
 }
 

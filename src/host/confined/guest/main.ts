@@ -68,6 +68,7 @@ const handlers: Handlers = {
     return { embeddings: embeddings.map((vector) => Array.from(vector)), usage };
   },
   healthCheck: () => plugin.healthCheck(),
+  onDelete: (deleted) => plugin.onDelete(deleted),
   ping: () => "pong",
   stop: () => plugin?.stop(),
 };

@@ -40,6 +40,7 @@ const contributions = strict({
   skills: z.array(skill),
   schedules: z.array(strict({ ...scheduleFields, run: fn })),
   flow: marks,
+  onDelete: fn,
   onUnload: fn,
   healthCheck: fn,
 }).partial();
@@ -95,6 +96,7 @@ export function offerOf(plugin: string, given: Contributions): Offer {
     schedules: dataOf(scheduleFields, given.schedules),
     flow: given.flow && [...given.flow],
     healthCheck: given.healthCheck !== undefined,
+    onDelete: given.onDelete !== undefined,
   };
 }
 

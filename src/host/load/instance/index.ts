@@ -15,7 +15,7 @@ import type { Args } from "../../../log/event-fields.js";
 import { asPlugin } from "../../../sdk/class-form.js";
 import type { PluginContext } from "../../../sdk/context.js";
 import type { Hook, HookName } from "../../../sdk/hooks.js";
-import type { Contributions, Health, Plugin } from "../../../sdk/plugin.js";
+import type { Contributions, Deleted, Health, Plugin } from "../../../sdk/plugin.js";
 import type { CodeAgent, PromptAgent, SubagentModel } from "../../../sdk/subagent.js";
 import type { Call, Tool } from "../../../sdk/tool.js";
 import { checkManifest, type ManifestInfo } from "../../manifest.js";
@@ -175,6 +175,10 @@ export class Instance implements Program {
 
   async healthCheck(): Promise<Health> {
     return (await this.given.healthCheck?.()) ?? { status: "healthy" };
+  }
+
+  async onDelete(deleted: Deleted): Promise<void> {
+    await this.given.onDelete?.(deleted);
   }
 
   stop(): Promise<void> {

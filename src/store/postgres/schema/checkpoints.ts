@@ -129,5 +129,34 @@ export const CHECKPOINTS: readonly string[] = [
     INSERT INTO tenon.closed_inboxes AS c VALUES (root, for_run)
       ON CONFLICT (root_id) DO UPDATE SET run = greatest(c.run, for_run);
   END $$;
+
+  -- A lease's row goes with its thread. A later thread of that id must still get higher epochs.
+  CREATE FUNCTION tenon.first_epoch() RETURNS trigger LANGUAGE plpgsql AS $$
+  BEGIN
+    NEW.epoch := (extract(epoch FROM clock_timestamp()) * 1000000)::bigint;
+    RETURN NEW;
+  END $$;
+  CREATE TRIGGER first_epoch BEFORE INSERT ON tenon.leases
+    FOR EACH ROW EXECUTE FUNCTION tenon.first_epoch();
+
+  -- Returns false, and deletes nothing, if the lease is another's.
+  CREATE FUNCTION tenon.erase(root text, held_epoch bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+  DECLARE
+    hashes text[] := ARRAY(SELECT hash FROM tenon.thread_files WHERE root_id = root);
+  BEGIN
+    PERFORM FROM tenon.leases WHERE root_id = root AND epoch = held_epoch FOR UPDATE;
+    IF NOT FOUND THEN RETURN false; END IF;
+    DELETE FROM tenon.entries WHERE root_id = root;
+    DELETE FROM tenon.idempotency_keys WHERE root_id = root;
+    DELETE FROM tenon.inbox WHERE root_id = root;
+    DELETE FROM tenon.closed_inboxes WHERE root_id = root;
+
+    -- Else two threads that share a file, and go at once, would each leave it to the other.
+    PERFORM FROM tenon.files WHERE hash = ANY (hashes) ORDER BY hash FOR UPDATE;
+    DELETE FROM tenon.thread_files WHERE root_id = root AND hash = ANY (hashes);
+    DELETE FROM tenon.files f WHERE hash = ANY (hashes)
+      AND NOT EXISTS (SELECT FROM tenon.thread_files WHERE hash = f.hash);
+    RETURN true;
+  END $$;
   `,
 ];

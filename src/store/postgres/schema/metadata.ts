@@ -207,5 +207,16 @@ const OWNERS = `
   CREATE INDEX ON tenon.threads (owner, revision);
 `;
 
+const DELETIONS = `
+  -- Those that have begun and not ended. With '' for root_id, it is the owner who is forgotten.
+  CREATE TABLE tenon.deletions (
+    root_id text COLLATE "C" NOT NULL,
+    owner text NOT NULL,
+    agent text NOT NULL,
+    time bigint NOT NULL,
+    PRIMARY KEY (root_id, owner)
+  );
+`;
+
 /** Entry n takes the database from format n to n + 1. Never change a released entry. */
-export const METADATA: readonly string[] = [THREADS + QUOTAS + VALUES + ITEMS, OWNERS];
+export const METADATA: readonly string[] = [THREADS + QUOTAS + VALUES + ITEMS, OWNERS + DELETIONS];
