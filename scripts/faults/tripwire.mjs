@@ -22,8 +22,11 @@ export function layTripwire(runtime, stopAt, onStop) {
   }
 
   const store = storeOf(runtime);
-  const [lease, save] = [store.lease.bind(store), store.threads.save.bind(store.threads)];
-  store.threads.save = (id, ...given) => write(id, () => save(id, ...given));
+  const lease = store.lease.bind(store);
+  for (const method of ["save", "update"]) {
+    const change = store.threads[method];
+    store.threads[method] = (id, ...given) => write(id, () => change(id, ...given));
+  }
   store.lease = async (id) => {
     const held = await write(id, () => lease(id));
     return {

@@ -3,15 +3,8 @@ import type { Checked } from "../base/schema.js";
 import type { Caller, ChatModel, CheckedArgs, PluginEvent, VectorModel } from "../extensions.js";
 import type { Args } from "../log/event-fields.js";
 import type { LogLevel } from "../sdk/context.js";
-import type {
-  Call,
-  Deleted,
-  Health,
-  HookName,
-  Json,
-  Logger,
-  ProviderSettings,
-} from "../sdk/index.js";
+import type { Call, Health, HookName, Json, Logger, ProviderSettings } from "../sdk/index.js";
+import type { Deleted } from "../sdk/plugin.js";
 import type { Gate } from "./gate/index.js";
 import type { ManifestInfo } from "./manifest.js";
 import type { Offer, SubagentOffer, ToolOffer } from "./offer.js";

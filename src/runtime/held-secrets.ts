@@ -8,6 +8,8 @@ interface Held {
   values: RunSecrets;
   /** The `seq` of the entry that names them. */
   since: number;
+  /** Of the thread. Another process may delete it, and begin another with its id. */
+  createdAt: string | undefined;
   expiry: NodeJS.Timeout;
 }
 
@@ -20,24 +22,29 @@ export class HeldSecrets {
   }
 
   /** None if the thread has been given others since, by another process. */
-  of({ root, secrets, unfinished }: Tree): RunSecrets {
+  of({ root, secrets, unfinished }: Tree, createdAt: string | undefined): RunSecrets {
     const held = this.held.get(root.id);
-    return held?.since === secrets.since && unfinished.has(root) ? held.values : NO_SECRETS;
+    const isTheirs = held?.since === secrets.since && held.createdAt === createdAt;
+    return isTheirs && unfinished.has(root) ? held.values : NO_SECRETS;
   }
 
   /** Takes the values that `tree` has just run with, and keeps them if that run is not over. */
-  keep({ root, secrets, unfinished }: Tree, values: RunSecrets): void {
+  keep(
+    { root, secrets, unfinished }: Tree,
+    values: RunSecrets,
+    createdAt: string | undefined,
+  ): void {
     this.drop(root.id);
     if (!unfinished.has(root) || Object.keys(values).length === 0) return;
     const expiry = setTimeout(() => this.drop(root.id), HELD_MILLISECONDS).unref();
-    this.held.set(root.id, { values, since: secrets.since, expiry });
+    this.held.set(root.id, { values, since: secrets.since, createdAt, expiry });
   }
 
   clear(): void {
     for (const threadId of this.held.keys()) this.drop(threadId);
   }
 
-  private drop(threadId: string): void {
+  drop(threadId: string): void {
     clearTimeout(this.held.get(threadId)?.expiry);
     this.held.delete(threadId);
   }

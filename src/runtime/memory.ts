@@ -14,15 +14,18 @@ export function withMemory<T>(
   options: Pick<RuntimeOptions, "config" | "logger" | "onEvent">,
   work: (facts: Facts) => Promise<T>,
 ): Promise<T | undefined> {
-  return withSession(options, async (session) => {
-    const { config, logger } = session;
-    if (hasNoStore(config)) return undefined;
-    const role = config.settings.agent.protocols.memory.llm_embed_role;
-    const model = own(config.settings.models, role);
-    const embed = (values: string[]): Promise<number[][]> => embedAll(session, role, values);
-    const vectors = (await session.store()).vectorStore(MEMORY_PLUGIN, Infinity);
-    return work(new Facts(vectors, createEmbedder({ role, model, embed }, logger)));
-  });
+  return withSession(options, async (session) =>
+    hasNoStore(session.config) ? undefined : work(await factsOf(session)),
+  );
+}
+
+export async function factsOf(session: Session): Promise<Facts> {
+  const { config, logger } = session;
+  const role = config.settings.agent.protocols.memory.llm_embed_role;
+  const model = own(config.settings.models, role);
+  const embed = (values: string[]): Promise<number[][]> => embedAll(session, role, values);
+  const vectors = (await session.store()).vectorStore(MEMORY_PLUGIN, Infinity);
+  return new Facts(vectors, createEmbedder({ role, model, embed }, logger));
 }
 
 async function embedAll(session: Session, role: string, values: string[]): Promise<number[][]> {

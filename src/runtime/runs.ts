@@ -8,11 +8,14 @@ import type { Schema, TenonEvent } from "../sdk/index.js";
 import type { Store, ThreadChange } from "../store/store.js";
 import { HeldSecrets } from "./held-secrets.js";
 import type { RunOptions, RunResult } from "./runtime.js";
-import { isServerTag } from "./threads.js";
+import { isServerTag, notFound } from "./threads.js";
 import { TreeCache } from "./tree-cache.js";
 
 type Options = RunOptions<Schema | undefined> & { title?: string };
 type DriveOptions = Options & { signal: AbortSignal; cutOff: AbortController };
+
+/** The kinds of action that need a thread to act on. */
+const CONTINUES: readonly Action["kind"][] = ["resume", "recover", "approve", "answer", "cancel"];
 
 interface ActiveRun {
   cancel(): void;
@@ -45,6 +48,8 @@ export class Runs {
   readonly secrets = new HeldSecrets();
   /** A schedule's thread is nobody's to follow, so it is not heard. */
   watcher?: RunWatcher;
+  /** Called with the lease held, before a thread is made. */
+  beforeNewThread?: (threadId: string) => Promise<void>;
   private readonly active = new Map<string, ActiveRun>();
   private readonly trees: TreeCache;
   /** Kept apart, since a reader is at an earlier place in the log than the next run. */
@@ -158,6 +163,11 @@ export class Runs {
     };
   }
 
+  /** Lets go of what is kept in memory of a deleted thread. */
+  drop(threadId: string): void {
+    for (const kept of [this.secrets, this.trees, this.readersTrees]) kept.drop(threadId);
+  }
+
   threads(): string[] {
     return [...this.active.keys()];
   }
@@ -182,19 +192,24 @@ export class Runs {
     const { context, store } = this;
     const lease = await store.lease(threadId);
     lease.lost.addEventListener("abort", () => cutOff.abort(lease.lost.reason));
-    const save = async (change: ThreadChange): Promise<void> => {
-      lease.lost.throwIfAborted();
-      await store.threads.save(threadId, change);
-    };
     try {
       const known = await store.threads.get(threadId);
+      if (!known && CONTINUES.includes(action.kind)) throw notFound(threadId);
+      if (!known) await this.beforeNewThread?.(threadId);
+      let isListed = known !== undefined;
+      const save = async (change: ThreadChange): Promise<void> => {
+        lease.lost.throwIfAborted();
+        // The thread may have been deleted a moment ago, and must not come back.
+        await store.threads[isListed ? "update" : "save"](threadId, change);
+        isListed = true;
+      };
       const tree = await this.trees.take(threadId);
       const files = {
         get: (id: string) => store.files.get(threadId, id),
         put: (bytes: Uint8Array) => store.files.put(threadId, bytes),
       };
       const log = { tree, files, append: (rows: readonly StoredEntry[]) => lease.append(rows) };
-      const held = action.kind === "message" ? NO_SECRETS : this.secrets.of(tree);
+      const held = action.kind === "message" ? NO_SECRETS : this.secrets.of(tree, known?.createdAt);
       // A confined plugin's stand-ins belong to this object, so a wait keeps the same one.
       const secrets = added ? Object.freeze({ ...held, ...added }) : held;
       const { seq } = tree;
@@ -239,7 +254,11 @@ export class Runs {
         secrets,
       };
       const outcome = await drive(context, job);
-      if (tree.seq > seq) this.secrets.keep(tree, secrets);
+      if (tree.seq > seq) {
+        const isHeld = tree.unfinished.has(tree.root) && Object.keys(secrets).length > 0;
+        const thread = known ?? (isHeld ? await store.threads.get(threadId) : undefined);
+        this.secrets.keep(tree, secrets, thread?.createdAt);
+      }
       this.trees.keep(tree);
       await titled;
       if (started || known?.lastRun !== outcome.status) {

@@ -20,7 +20,7 @@ export async function findThread({ threads }: Store, id: string): Promise<Thread
   throw invalidArgument(`"${id}" fits several threads, such as ${ids}. Give more of the id.`);
 }
 
-function notFound(id: string): TenonError {
+export function notFound(id: string): TenonError {
   return new TenonError(
     "thread_not_found",
     `There is no thread "${id}". "tenon threads list" shows those that there are.`,
@@ -52,7 +52,7 @@ export function threadsOf(store: Store): Threads {
       // Held so that a run under way cannot make the thread active again behind our back.
       const lease = await store.lease(id);
       try {
-        await store.threads.save(id, { status: "archived" });
+        await store.threads.update(id, { status: "archived" });
       } finally {
         await lease.release();
       }

@@ -43,7 +43,11 @@ export class TreeCache {
     }
   }
 
-  /** It is not, once the database has been restored from a backup. */
+  drop(rootId: string): void {
+    this.trees.delete(rootId);
+  }
+
+  /** It is not, once the thread has been deleted, or the database restored from a backup. */
   private async isOfStoredLog({ root, seq, lastTime }: Tree): Promise<boolean> {
     const [last] = await this.store.read(root.id, seq - 1, 1);
     return last?.seq === seq && last.time === lastTime;

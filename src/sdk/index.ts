@@ -34,7 +34,6 @@ export type { Outcome, Pending, PendingApproval, PendingQuestion, RunStatus } fr
 export {
   type Command,
   type Contributions,
-  type Deleted,
   definePlugin,
   type Health,
   type Manifest,

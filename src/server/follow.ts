@@ -1,6 +1,7 @@
 import { isLive, isQuiet } from "../log/events.js";
 import { INTERNALS } from "../runtime/internals.js";
 import type { TenonEvent } from "../sdk/events.js";
+import type { ThreadInfo } from "../store/store.js";
 import type { Agent } from "./agent.js";
 import { endsRun } from "./queue/broadcast.js";
 import type { PublishedEvent } from "./queue/queue.js";
@@ -24,7 +25,7 @@ interface FollowOptions {
 
 /**
  * A thread's events at the reader's pace: the stored ones, each once and in order, and the others
- * while it keeps up. `undefined` marks a long silence.
+ * while it keeps up. `undefined` marks a long silence. It ends if the thread is deleted.
  */
 export async function* follow(
   { queue, store, runtime }: Agent,
@@ -34,9 +35,19 @@ export async function* follow(
   if (until === "idle") await runs.begun(threadId);
   const reader = runs.reader(threadId);
   let seq = after;
+  const createdAt = (await store.threads.get(threadId))?.createdAt;
+  let isDeleted = false;
+  /** Nothing once it is deleted: a later thread of the same id may be another user's. */
+  async function current(): Promise<ThreadInfo | undefined> {
+    const thread = await store.threads.get(threadId);
+    isDeleted ||= !thread || thread.createdAt !== createdAt;
+    return isDeleted ? undefined : thread;
+  }
+
   async function* stored(through = Infinity): AsyncGenerator<PublishedEvent> {
     while (seq < through) {
       const rows = await store.read(threadId, seq, Math.min(PAGE, through - seq));
+      if (rows.length > 0 && !(await current())) return;
       for (const row of rows) {
         seq = row.seq;
         if (isQuiet(row.type)) continue;
@@ -76,12 +87,14 @@ export async function* follow(
       const stop = await queue.listen(threadId, (event) => inbox.add(event));
       try {
         do {
-          const lastRun = (await store.threads.get(threadId))?.lastRun;
+          const lastRun = (await current())?.lastRun;
           yield* stored();
-          if (until === "idle" && isOver(lastRun)) return;
+          if (isDeleted || (until === "idle" && isOver(lastRun))) return;
           for (let event = await next(inbox); event; event = await next(inbox)) {
             const { logged } = event;
             if (queue.isShared) yield* stored(logged.seq - (isLive(logged.type) ? 0 : 1));
+            if (logged.type === "tenon.run.started") await current();
+            if (isDeleted) return;
             if (logged.seq > seq || isStillNews(logged, seq)) yield event;
             seq = Math.max(seq, logged.seq);
             if (until === "idle" && endsRun(threadId, logged)) return;

@@ -105,7 +105,7 @@ export function threadBusy(rootId: string, { pid, host }: Holder, seconds: numbe
 }
 
 export function leaseLost(rootId: string): TenonError {
-  const message = `This run no longer holds thread ${rootId}: another may have taken it over.`;
+  const message = `This run no longer holds thread ${rootId}: another may have taken it over, or deleted it.`;
   return new TenonError("lease_lost", message);
 }
 

@@ -63,11 +63,12 @@ describe("a holder", () => {
   test("that could not release a thread takes it again", async () => {
     const [store, rival] = [await open(), await open()];
     const lease = await store.lease("t");
+    await lease.append([entry(1)]);
     await server.sql("ALTER TABLE tenon.leases ADD CONSTRAINT stuck CHECK (holder IS NOT NULL)");
     await lease.release();
     await server.sql("ALTER TABLE tenon.leases DROP CONSTRAINT stuck");
     await expect(rival.lease("t")).rejects.toMatchObject({ code: "thread_busy" });
-    await (await store.lease("t")).append([entry(1)]);
+    await (await store.lease("t")).append([entry(2)]);
   });
 
   test("that is frozen is replaced, and refused when it wakes", async () => {

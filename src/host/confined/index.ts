@@ -12,7 +12,8 @@ import type {
   VectorModel,
 } from "../../extensions.js";
 import type { Args } from "../../log/event-fields.js";
-import type { Call, Deleted, Health, HookName, Json } from "../../sdk/index.js";
+import type { Call, Health, HookName, Json } from "../../sdk/index.js";
+import type { Deleted } from "../../sdk/plugin.js";
 import { checkManifest, type ManifestInfo } from "../manifest.js";
 import { checkOffer, checkSubagentOffer, type Offer, type SubagentOffer } from "../offer.js";
 import type { HostApi, ModelAddress, Program, ToolAddress } from "../program.js";

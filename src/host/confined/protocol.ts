@@ -1,7 +1,8 @@
 // What the host asks of a plugin's process. What the process may ask back is in serve/.
 
 import type { Args } from "../../log/event-fields.js";
-import type { Call, Deleted, HookName, Json } from "../../sdk/index.js";
+import type { Call, HookName, Json } from "../../sdk/index.js";
+import type { Deleted } from "../../sdk/plugin.js";
 import type { GateResponse } from "../gate/index.js";
 import type { ModelAddress, ToolAddress } from "../program.js";
 import type { MirrorUpdate } from "./delta.js";

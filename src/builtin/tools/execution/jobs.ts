@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Call, ChildCommand, Deleted, Shell } from "../../../sdk/index.js";
+import type { Call, ChildCommand, Shell } from "../../../sdk/index.js";
 import { tail } from "../../text/clip.js";
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it finds a terminal's colour and cursor codes
@@ -101,7 +101,7 @@ export class Jobs {
   }
 
   /** Ends and drops the jobs of a thread, or of a user's MCP sessions. */
-  async delete({ threadId, user }: Deleted): Promise<void> {
+  async delete({ threadId, user }: { threadId?: string; user?: string }): Promise<void> {
     const isTheirs = ({ owner }: Job): boolean =>
       user === undefined ? owner === threadId : owner.startsWith(`[${JSON.stringify(user)},`);
     const jobs = [...this.#jobs].filter(isTheirs);

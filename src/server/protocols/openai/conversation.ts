@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
 import { codeOf } from "../../../base/errors.js";
-import type { Persistence } from "../../../sdk/services.js";
+import { ChatPositions, type Position } from "../../../runtime/chat-positions.js";
 import type { Accepted, Agent } from "../../agent.js";
 import type { Principal } from "../../http/principals.js";
 
@@ -49,38 +49,32 @@ export function turnsOf(messages: z.output<typeof message>[]): Turn[] {
   });
 }
 
-const REMEMBERED_SECONDS = 30 * 24 * 3600;
-
-/** Where a thread stood when it had given a conversation's last answer. */
-type Position = { threadId: string; seq: number; question?: string };
-
 export class Conversation {
-  private readonly positions: Persistence;
+  private readonly positions: ChatPositions;
 
   constructor(
     private readonly agent: Agent,
     private readonly principal: Principal,
     private readonly turns: Turn[],
   ) {
-    // No plugin's name has a space.
-    this.positions = agent.store.persistence("served chats", Infinity);
+    this.positions = new ChatPositions(agent.store);
   }
 
   /** Runs the last message: in the thread of those before it, or else in a new one that is told them. */
   async start(): Promise<Accepted> {
     const earlier = this.turns.slice(0, -1);
     const message = this.turns.at(-1)?.text ?? "";
-    const position = (await this.positions.get(this.keyOf(earlier))) as Position | undefined;
+    const position = await this.positions.get(this.keyOf(earlier));
     const continued = position && (await this.continueFrom(position, message));
     return continued ?? this.agent.send(this.principal, { message: retell(earlier) + message });
   }
 
   remember(answer: string, position: Position): Promise<void> {
     const key = this.keyOf([...this.turns, { role: "assistant", text: answer.trim() }]);
-    return this.positions.set(key, position, { ttl: REMEMBERED_SECONDS });
+    return this.positions.set(key, position);
   }
 
-  /** Nothing if the thread has moved on, as when a client asks for another answer. */
+  /** Nothing if the thread is deleted, or has moved on, as when a client asks for another answer. */
   private async continueFrom(
     { threadId, seq, question }: Position,
     text: string,
@@ -93,7 +87,7 @@ export class Conversation {
       if (!question) return await agent.send(principal, { message: text }, thread);
       return await agent.submit({ kind: "answer", threadId, id: question, text });
     } catch (error) {
-      if (codeOf(error) === "thread_busy") return undefined;
+      if (["thread_busy", "thread_not_found"].includes(codeOf(error))) return undefined;
       throw error;
     }
   }
