@@ -5,33 +5,15 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
+import { configOf, PLUGIN, pack, startModel } from "./shouting-agent.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const scratch = mkdtempSync(join(tmpdir(), "tenon-install-"));
 const run = promisify(execFile);
-
-const PLUGIN = `
-import { definePlugin, defineTool } from "tenon-agent";
-import { z } from "zod";
-
-export default definePlugin({ name: "shout", version: "1.0.0" }, () => ({
-  tools: [
-    defineTool({
-      name: "shout",
-      description: "Say it louder",
-      input: z.object({ text: z.string() }),
-      // A confined plugin does not see the host's variables.
-      run: ({ text }: { text: string }): string =>
-        text.toUpperCase() + (process.env.TENON_HOME ? " in process" : " confined"),
-    }),
-  ],
-}));
-`;
 
 // To write a declaration for each of these, the compiler must be able to name its type.
 const LIBRARY = `
@@ -61,24 +43,7 @@ async function checkTypes(cwd) {
   }
 }
 
-// A model that calls the tool, and then repeats what the tool said.
-const model = createServer(async (request, response) => {
-  const last = JSON.parse(Buffer.concat(await request.toArray())).messages.at(-1);
-  const call = {
-    index: 0,
-    id: "c1",
-    function: { name: "shout", arguments: '{"text":"it works"}' },
-  };
-  const choice =
-    last.role === "tool"
-      ? { delta: { content: last.content }, finish_reason: "stop" }
-      : { delta: { tool_calls: [call] }, finish_reason: "tool_calls" };
-  response.writeHead(200, { "content-type": "text/event-stream" });
-  response.end(
-    `data: ${JSON.stringify({ choices: [{ index: 0, ...choice }] })}\n\ndata: [DONE]\n\n`,
-  );
-});
-await once(model.listen(0, "127.0.0.1"), "listening");
+const model = await startModel();
 
 async function check(label, source) {
   const [prefix, agent] = ["install", "agent"].map((name) => join(scratch, `${label} ${name}`));
@@ -98,14 +63,7 @@ async function check(label, source) {
     ["standard", "IT WORKS confined\n"],
     ["trusted", "IT WORKS in process\n"],
   ]) {
-    const config = {
-      providers: {
-        lab: { type: "openai-compatible", base_url: `http://127.0.0.1:${model.address().port}/v1` },
-      },
-      models: { default: "lab:scripted" },
-      plugins: { enabled: ["shout"], trust: { shout: trust } },
-    };
-    writeFileSync(join(agent, "tenon.json"), JSON.stringify(config));
+    writeFileSync(join(agent, "tenon.json"), configOf(model, trust));
     assert.equal((await tenon("run", "Shout.")).stdout, answer);
     console.log(`Installed from a ${label}: tenon run called a ${trust} .ts plugin.`);
   }
@@ -118,7 +76,7 @@ async function check(label, source) {
   const serving = tenon("serve", "--port", "0", "--json");
   try {
     const [printed] = await Promise.race([once(serving.child.stdout, "data"), serving]);
-    for (const path of ["/", "/console.js", "/console.css", "/v1/agents/agent/widget.js"])
+    for (const path of ["/", "/console.js", "/console.css", "/v1/agents/shop/widget.js"])
       assert.equal((await fetch(JSON.parse(printed).url + path)).status, 200, path);
   } finally {
     serving.child.kill();
@@ -128,8 +86,7 @@ async function check(label, source) {
 }
 
 try {
-  const { stdout } = await run("npm", ["pack", "--pack-destination", scratch], { cwd: root });
-  await check("tarball", join(scratch, stdout.trim().split("\n").at(-1)));
+  await check("tarball", await pack(root, scratch));
   await check("git URL", `git+${pathToFileURL(root).href}`);
 } finally {
   model.close();

@@ -12,6 +12,7 @@ import { noPostgres, startPostgres } from "../support/postgres.js";
 
 const APP = `
 import { ConfigurationError, createRuntime, definePlugin, defineTool } from "tenon-agent";
+import { createHandler } from "tenon-agent/server";
 import { z } from "zod";
 
 const input = z.object({ order: z.number().describe("The order's number") });
@@ -21,6 +22,8 @@ const shop = definePlugin({ name: "shop", version: "1.0.0" }, () => ({ tools: [r
 async function main(config: string) {
   const runtime = await createRuntime({ config, plugins: [shop] });
   console.log((await runtime.run("Go").result).text);
+  const handler = createHandler(runtime, { authenticate: () => ({ user: "ana" }) });
+  console.log(await (await handler(new Request("http://localhost/v1/health"))).text());
   await runtime.close();
 }
 main(process.argv[2]).catch((error) => console.log(error instanceof ConfigurationError, error.message));
@@ -76,7 +79,7 @@ test.for([
 
   const printed = await start(await bundle(format), join(dir, "tenon.json"));
 
-  expect(printed).toEqual({ stdout: "Done.\n", stderr: "" });
+  expect(printed).toEqual({ stdout: 'Done.\n{"status":"healthy"}\n', stderr: "" });
   const { messages, tools } = server.requests[1].body;
   expect(JSON.stringify(tools)).toContain("The order's number");
   const results = messages.filter(({ role }) => role === "tool").map(({ content }) => content);
