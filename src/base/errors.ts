@@ -56,7 +56,11 @@ const THROWN = {
 /** Only a server's replies have these. An error with such a code is a plugin's own. */
 const REFUSED = {
   unauthorized: row(1, 401, "The request has no valid token."),
-  forbidden: row(1, 403, "Only the operator may do this."),
+  forbidden: row(
+    1,
+    403,
+    "Only the operator may do this, or the approval is for another person to decide.",
+  ),
   forbidden_host: row(1, 403, "The server does not answer to the name in the `Host` header."),
   forbidden_origin: row(1, 403, "Pages from that origin may not call the server."),
   not_found: row(1, 404, "The server has no such route."),

@@ -68,7 +68,10 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     async () => (await import("./commands/run.js")).approve,
   )
     .option("--deny", "refuse the call")
-    .option("--reason <text>", "with --deny: tell the model why");
+    .option("--reason <text>", "with --deny: tell the model why")
+    .option("--args <json>", "run the call with these arguments in place of its own")
+    .option("--always", "allow this tool with these permissions for the rest of the thread")
+    .option("--by <name>", "who decides (default: operator)");
   addRun(
     "answer <id> <text>",
     "answer a waiting question, and go on",

@@ -137,6 +137,7 @@ function warningsOf({ value, unused }: Normalised): Problem[] {
     ...misspeltRoles(value.models),
     ...misspeltFallbacks(value.models),
     ...unusedDatabase(value),
+    ...unusedApprovers(value),
   ];
 }
 
@@ -145,6 +146,14 @@ function unusedKeys(unused: Normalised["unused"]): Problem[] {
   const keys = unused.map(showPath).join(", ");
   const message = `has an "id", so it is read as an OSA community. Tenon does not use: ${keys}.`;
   return [{ path: [], message }];
+}
+
+function unusedApprovers(config: unknown): Problem[] {
+  const path = ["server", "approvers"];
+  const isUsed = valueAt(config, ["agent", "protocols", "policy", "approvers"]) === "others";
+  if (isUsed || !valueAt(config, [...path, 0])) return [];
+  const message = "has no effect without agent.protocols.policy.approvers: others.";
+  return [{ path, message }];
 }
 
 function misspeltRoles(models: unknown): Problem[] {

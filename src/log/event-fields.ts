@@ -12,6 +12,9 @@ import { noUsage } from "./usage.js";
 
 export type Args = Readonly<Record<string, Json>>;
 
+/** What wants a person to approve a call. */
+export type Asker = "tool" | "policy" | "flow" | `hook:${string}`;
+
 /** Where one plugin's hooks stand in the running order. */
 export interface HookPlace {
   plugin: string;
@@ -151,6 +154,8 @@ export const finalCall = {
   tool: text,
   plugin: text,
   args: record,
+  /** The arguments that a person gave in place of the caller's. */
+  edit: internal(record),
   /** Confined plugins that started or rewrote it. */
   authors: internal(listOf(text)),
   /** The log lacks part of the call (a secret, or a supplied result): hooks run again on resume. */

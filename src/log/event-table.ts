@@ -229,13 +229,32 @@ export const EVENTS = {
       permissions: optional(field.names),
       /** Under `flow: ask`, the hosts that an approval lets it send to. */
       sends: internal(field.names),
+      askers: internal(field.names as field.Field<readonly field.Asker[]>),
+      /** The plugins whose permissions bound the calls of its thread. */
+      actingFor: internal(field.names),
       reason: text,
+      allowsAlways: optional(field.boolean),
     },
     ({ tool, args }) => `Approval needed: ${tool} ${oneLine(args)}`,
   ),
   "tenon.approval.decided": stored(
-    { id: text, approved: field.boolean, reason: optional(text) },
-    ({ id, approved }) => `${id} ${approved ? "approved" : "denied"}`,
+    {
+      id: text,
+      approved: field.boolean,
+      reason: optional(text),
+      by: optional(text),
+      args: optional(field.record),
+      always: optional(field.flag),
+    },
+    ({ id, approved, by, args, always }) =>
+      [
+        `${id} ${approved ? "approved" : "denied"}`,
+        by && `by ${oneLine(by)}`,
+        args && `with ${oneLine(args)}`,
+        always && "for the rest of the thread",
+      ]
+        .filter(Boolean)
+        .join(" "),
   ),
   "tenon.question.asked": stored(
     { id: text, key: text, question: text },

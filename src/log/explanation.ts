@@ -26,6 +26,8 @@ export interface ExplainedCall {
   tool: string;
   /** `asked` is a call that still waits for a person. */
   verdict: "ran" | "asked" | "not run";
+  /** A sentence for each decision on it: who made it, and with what arguments if they were edited. */
+  decisions?: string[];
   /** The summary of its result. */
   result?: string;
   isError?: true;

@@ -2,7 +2,6 @@ import { freeze, type Json } from "../base/json.js";
 import { type Message, textOf, toolCallsOf } from "../sdk/messages.js";
 import type { Outcome, Pending } from "../sdk/outcome.js";
 import type { ToolInfo, ToolResult } from "../sdk/tool.js";
-import type { Args } from "./event-fields.js";
 import type { ReplyFault } from "./event-table.js";
 import type { Entry, EventData, FinalCall } from "./events.js";
 import { compacted, legalName, sendable, toModelOutput } from "./messages.js";
@@ -44,21 +43,16 @@ export interface CallRecord {
   tool: string;
   phase: "asked" | "started" | "suspended" | "finished";
   final?: FinalCall;
-  approval?: {
-    subject: Subject;
-    id: string;
-    sends?: readonly string[];
-    approved?: boolean;
-    reason?: string;
-  };
+  approval?: Approval;
   result?: ToolResult;
 }
 
-/** What an approval is bound to. */
-export interface Subject {
-  plugin: string;
-  args: Args;
-  permissions?: readonly string[];
+export type ApprovalRequest = EventData["tenon.approval.requested"];
+
+/** What a person was asked, and their decision once there is one. */
+export interface Approval extends Partial<EventData["tenon.approval.decided"]> {
+  id: string;
+  request: ApprovalRequest;
 }
 
 /** What the log of one thread adds up to. It changes only by `apply`, one entry at a time. */
@@ -103,6 +97,10 @@ export class Thread {
 
   openCalls(): ToolCall[] {
     return [...this.open.values()];
+  }
+
+  approval(id: string): Approval | undefined {
+    return [...this.calls.values()].find(({ approval }) => approval?.id === id)?.approval;
   }
 
   apply({ type, data }: Entry): void {
@@ -282,19 +280,24 @@ export class Thread {
     this.held = [];
   }
 
-  private requestApproval(data: EventData["tenon.approval.requested"]): void {
-    const { id, callId, tool, plugin, args, permissions, sends, reason } = data;
-    const subject = { plugin, args, ...(permissions && { permissions }) };
-    const approval = { id, subject, sends };
-    this.updateCall(callId, { tool, phase: "asked", final: data, approval });
-    this.pending.set(id, { kind: "approval", id, threadId: this.id, callId, tool, args, reason });
+  private requestApproval(request: ApprovalRequest): void {
+    const { id, callId, tool, args, reason, allowsAlways } = request;
+    this.updateCall(callId, { tool, phase: "asked", final: request, approval: { id, request } });
+    const pending = {
+      kind: "approval",
+      id,
+      threadId: this.id,
+      callId,
+      tool,
+      args,
+      reason,
+    } as const;
+    this.pending.set(id, allowsAlways === undefined ? pending : { ...pending, allowsAlways });
   }
 
-  private decide({ id, approved, reason }: EventData["tenon.approval.decided"]): void {
-    this.pending.delete(id);
-    for (const { approval } of this.calls.values()) {
-      if (approval?.id === id) Object.assign(approval, { approved, reason });
-    }
+  private decide(decision: EventData["tenon.approval.decided"]): void {
+    this.pending.delete(decision.id);
+    Object.assign(this.approval(decision.id) ?? {}, decision);
   }
 
   private updateCall(id: string, change: CallRecord): void {

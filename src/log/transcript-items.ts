@@ -44,7 +44,8 @@ export interface ApprovalItem {
   callId?: string;
   /** Why approval is needed. */
   reason?: string;
-  decision?: { approved?: boolean; reason?: string };
+  /** `args` are those that the person put in place of the call's. */
+  decision?: { approved?: boolean; reason?: string; by?: string; args?: Args; always?: true };
 }
 
 export interface QuestionItem {

@@ -173,8 +173,8 @@ class ThreadFold implements TranscriptThread {
         return id ? [...call, this.#merge({ kind: "approval", id, callId, reason })] : undefined;
       }
       case "tenon.approval.decided": {
-        const { id, approved, reason } = data;
-        return id ? [this.#merge({ kind: "approval", id, decision: { approved, reason } })] : [];
+        const { id, ...decision } = data;
+        return id ? [this.#merge({ kind: "approval", id, decision })] : [];
       }
       case "tenon.question.asked": {
         const { id, question } = data;

@@ -6,7 +6,7 @@ import type { Mark } from "../sdk/tool.js";
 import type { HookPlace } from "./event-fields.js";
 import { OPENING_LABELS } from "./event-table.js";
 import type { Entry, EventData, StoredEntry } from "./events.js";
-import { Thread } from "./thread.js";
+import { type ApprovalRequest, Thread } from "./thread.js";
 import { addUsage, noUsage } from "./usage.js";
 
 /** What a log adds up to: a root thread, its children, and what they share. */
@@ -24,6 +24,8 @@ export class Tree {
   readonly marks: Partial<Record<Mark, string>> = {};
   /** The last call that the flow rule stopped at the gate, until a person is asked anything. */
   refused: EventData["tenon.flow.refused"] | undefined;
+  /** The requests that a person answered with `always`. */
+  readonly always: ApprovalRequest[] = [];
   usage = noUsage();
   usageByModel: Record<string, Usage> = {};
   /** These two count the current run alone, across its waits and crashes. */
@@ -82,6 +84,8 @@ export class Tree {
     if (type === "tenon.flow.marked") this.marks[data.mark] ??= data.source;
     if (type === "tenon.flow.refused") this.refused = data;
     if (type === "tenon.approval.requested") this.refused = undefined;
+    const lasting = type === "tenon.approval.decided" && data.always && thread.approval(data.id);
+    if (lasting) this.always.push(lasting.request);
     thread.apply(entry);
   }
 

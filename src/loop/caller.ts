@@ -7,6 +7,14 @@ import type { Scope } from "./scope.js";
 /** The key of a run's metadata under which the server gives the hash of a visitor's address. */
 export const VISITOR_ADDRESS = "tenon.address";
 
+/** The name of whoever runs Tenon: on the command line, or with `TENON_TOKEN`. */
+export const OPERATOR = "operator";
+
+/** Whose approvals a tree's are. An application may know its users by number. */
+export function ownerOf({ metadata: { user } }: Tree): string {
+  return typeof user === "string" || typeof user === "number" ? String(user) : OPERATOR;
+}
+
 /** Who answers for what a tree's runs make a plugin do. */
 export function userOf({ metadata, root }: Tree): string {
   const { user, mcpSession, [VISITOR_ADDRESS]: addressHash } = metadata;

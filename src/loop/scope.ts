@@ -28,6 +28,8 @@ export interface LoopSettings {
   maxDepth: number;
   maxOutputTokens?: number;
   temperature?: number;
+  /** With `others`, nobody decides an approval of their own thread. */
+  approvers?: "owner" | "others";
 }
 
 /** All that the loop needs from outside, but for the log. */

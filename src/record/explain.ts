@@ -43,6 +43,8 @@ export class Explainer {
   private readonly spending = new Spending();
   private readonly steps = new Map<string, StepRecord>();
   private readonly lastSent = new Map<string, Sent>();
+  /** By the approval's id. */
+  private readonly askedCalls = new Map<string, string>();
   private readonly hookOrders: Explanation["hookOrders"] = [];
   private readonly marks: Explanation["marks"] = [];
   private readonly endings: ExplainedEnding[] = [];
@@ -123,7 +125,14 @@ export class Explainer {
       }
       case "tenon.approval.requested":
         this.setCall(at, { id: data.callId, tool: data.tool, verdict: "asked" });
+        this.askedCalls.set(data.id, data.callId);
         break;
+      case "tenon.approval.decided": {
+        const { step, places } = this.stepOf(at);
+        const call = step.calls[places.get(this.askedCalls.get(data.id) ?? "") ?? -1];
+        if (call) call.decisions = [...(call.decisions ?? []), summary];
+        break;
+      }
       case "tenon.tool.started":
         this.setCall(at, { id: data.id, tool: data.tool, verdict: "ran" });
         break;
@@ -161,7 +170,8 @@ export class Explainer {
     const { step, places } = this.stepOf(at);
     const place = places.get(call.id) ?? step.calls.length;
     places.set(call.id, place);
-    step.calls[place] = call;
+    const decisions = step.calls[place]?.decisions;
+    step.calls[place] = decisions ? { ...call, decisions } : call;
   }
 
   private stepOf({ threadId, step }: RecordedEvent): StepRecord {

@@ -92,7 +92,17 @@ const SHAPES = {
     ...resume,
   } satisfies Shape<RunOptions>,
   resume,
-  approve: { deny: flag, reason: text, ...resume } satisfies Shape<ApproveOptions>,
+  approve: {
+    deny: flag,
+    reason: text,
+    by: must(
+      "a name of 1 to 256 characters",
+      (value) => isText(value) && /^(?=.*\S)\P{Cc}{1,256}$/u.test(value),
+    ),
+    args: must("an object", isRecord),
+    always: flag,
+    ...resume,
+  } satisfies Shape<ApproveOptions>,
   answer: resume,
   "threads.list": {
     status: z.enum(["active", "suspended", "archived"], "must be active, suspended or archived."),

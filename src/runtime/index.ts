@@ -98,6 +98,9 @@ function assemble(session: Session, host: Host, store: Store, runs: Runs): Serva
         id: pending,
         approved: !options.deny,
         reason: options.reason,
+        by: options.by,
+        args: options.args && (toJson(options.args) as Record<string, Json>),
+        always: options.always,
       })),
     answer: (id, text, options = {}) =>
       continueThread("answer", id, options, (pending) => ({

@@ -193,6 +193,7 @@ function loopSettings({ settings }: Config): LoopContext["settings"] {
     maxRetries: agent.max_retries,
     modelTimeout: agent.model_timeout,
     maxDepth: agent.max_depth,
+    approvers: agent.protocols.policy.approvers,
     maxOutputTokens: agent.max_output_tokens,
     temperature: agent.temperature,
   };

@@ -60,6 +60,12 @@ export interface ApproveOptions<S extends Schema | undefined = undefined> extend
   deny?: boolean;
   /** Told to the model with a denial. */
   reason?: string;
+  /** Who decides. It is logged, and under `approvers: others` it may not be the thread's user. */
+  by?: string;
+  /** Replace all the call's arguments. If they are refused, the approval goes on waiting. */
+  args?: Record<string, Json>;
+  /** Also allows this tool with these permissions for the rest of the thread, if `allowsAlways`. */
+  always?: boolean;
 }
 
 export interface RunResult<Output = Json> extends Outcome {

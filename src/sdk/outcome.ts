@@ -14,6 +14,8 @@ export interface PendingApproval {
   tool: string;
   args: Record<string, Json>;
   reason: string;
+  /** Whether `always` would spare later calls the question. Only the profile's can be answered so. */
+  allowsAlways?: boolean;
 }
 
 export interface PendingQuestion {

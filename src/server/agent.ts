@@ -31,6 +31,8 @@ export class Agent {
   readonly settings: Settings;
   /** On each thread that was run through this agent's routes. */
   readonly tag: string;
+  /** Nobody may decide their own approvals. */
+  readonly needsOthers: boolean;
 
   constructor(
     readonly name: string,
@@ -41,6 +43,7 @@ export class Agent {
     this.store = runtime[INTERNALS].store;
     this.settings = runtime[INTERNALS].config.settings;
     this.tag = tagOf(name);
+    this.needsOthers = this.settings.agent.protocols.policy.approvers === "others";
   }
 
   async threads(
@@ -85,8 +88,10 @@ export class Agent {
     });
   }
 
-  /** Goes on with the run of a thread that is known to be the principal's. */
-  async continueRun(principal: Principal, thread: ThreadInfo, job: Job): Promise<Accepted> {
+  /** Goes on with the run of a thread that is known to be the principal's, or theirs to approve. */
+  async continueRun(principal: Principal, thread: ThreadInfo, given: Job): Promise<Accepted> {
+    const job = given.kind === "approve" ? { ...given, by: principal.user } : given;
+    if (job.kind === "approve" && this.needsOthers) return this.decideForOwner(job);
     const accepted = await this.submit(job);
     // Only a thread with the tag is resumed after a crash.
     if (!thread.tags.includes(this.tag))
@@ -96,6 +101,20 @@ export class Agent {
 
   async submit(job: Job): Promise<Accepted> {
     return { threadId: job.threadId, after: await this.queue.submit(job) };
+  }
+
+  /** Whether the thread is this agent's, whoever owns it. */
+  serves(thread: ThreadInfo): boolean {
+    return thread.tags.includes(this.tag) || this.isLocal(thread);
+  }
+
+  /** The run goes on as its owner's: it takes nothing of the approver but the name in the decision. */
+  private decideForOwner({ secrets = {}, ...job }: Job): Promise<Accepted> {
+    if (Object.keys(secrets).length === 0) return this.submit(job);
+    throw new TenonError(
+      "forbidden",
+      "Only a thread's owner gives its run secrets. Decide without them.",
+    );
   }
 
   private isLocal({ agent, tags }: ThreadInfo): boolean {

@@ -38,6 +38,7 @@ test.each([
   [["run", "hi", "--config", "missing.yaml"], "missing.yaml"],
   [["resume", "nothing"], "nothing"],
   [["approve", "x", "--reason", "no"], "--reason goes with --deny"],
+  [["approve", "x", "--args", "amount=20"], "--args takes a JSON object"],
   [["threads", "list", "--since", "5"], "Give a date"],
 ])("%j is exit 2, with no stack trace", async (args, message) => {
   const { code, stdout, stderr } = await tenon((await agentFolder()).dir, args);
@@ -145,4 +146,18 @@ test("reading threads makes no store", async () => {
   });
   expect((await tenon(dir, ["threads", "show", "a"])).stderr).toContain('There is no thread "a"');
   expect(existsSync(join(dir, ".tenon"))).toBe(false);
+});
+
+test("an approval is edited, and decided by a second person", async () => {
+  const config = { agent: { protocols: { policy: { profile: "ask", approvers: "others" } } } };
+  const write = call("write_file", { path: "a.txt", content: "new" });
+  const { dir } = await agentFolder([write, write, "Done."], config);
+  const allow = commandAfter("To allow", (await tenon(dir, ["run", "Write"])).stderr);
+  expect((await tenon(dir, allow)).stderr).toContain("nobody decides their own approval");
+  const args = JSON.stringify({ path: "a.txt", content: "edited" });
+  const flags = ["--by", "ana", "--args", args, "--always", "--json"];
+  const { code, stdout } = await tenon(dir, [...allow, ...flags]);
+  expect(code).toBe(0);
+  const started = jsonLines(stdout).filter(({ type }) => type === "tenon.tool.started");
+  expect(started.map(({ data }) => data.args.content)).toEqual(["edited", "new"]);
 });

@@ -1,5 +1,6 @@
-import { codeOf } from "../../base/errors.js";
+import { codeOf, type ErrorCode } from "../../base/errors.js";
 import { didYouMean, findNamed } from "../../base/names.js";
+import { OPERATOR } from "../../loop/caller.js";
 import type { ResumeOptions, Run, Runtime } from "../../runtime/runtime.js";
 import type { Pending } from "../../sdk/outcome.js";
 import { commandLine, exitCodeOf, showHowToReply, showMissingSecrets } from "../display/ending.js";
@@ -139,16 +140,17 @@ export class Conversation {
     const decision = /^y(es)?$/i.test(text)
       ? {}
       : { deny: true, reason: /^no?$/i.test(text) ? undefined : text };
-    await this.follow((options) =>
+    const failure = await this.follow((options) =>
       pending.kind === "approval"
-        ? this.runtime.approve(pending.id, { ...options, ...decision })
+        ? this.runtime.approve(pending.id, { ...options, ...decision, by: OPERATOR })
         : this.runtime.answer(pending.id, text, options),
     );
-    return true;
+    // It is for another person to decide.
+    return failure !== "forbidden";
   }
 
   /** A run that fails, or cannot start, is reported, and the chat goes on. */
-  private async follow(start: (options: ResumeOptions) => Run): Promise<void> {
+  private async follow(start: (options: ResumeOptions) => Run): Promise<ErrorCode | undefined> {
     const interruption = new Interruption();
     this.current = interruption;
     const signal = AbortSignal.any([interruption.signal, this.quit]);
@@ -162,10 +164,12 @@ export class Conversation {
       this.threadId = result.threadId;
       this.pending = result.status === "waiting" ? result.pending : [];
       this.lastCode = exitCodeOf(result);
+      return undefined;
     } catch (error) {
       this.view.screen.line(`error: ${describeFailure(error, this.flags.verbose)}`, "red");
       this.lastCode = exitCodeFor(codeOf(error));
       await this.findPending();
+      return codeOf(error);
     } finally {
       this.current = undefined;
     }

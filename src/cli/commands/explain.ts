@@ -82,11 +82,12 @@ function showStep(screen: Screen, step: ExplainedStep, child: string, whole?: bo
   for (const note of step.notes ?? []) screen.line(`  ${note}`, "yellow");
   for (const fallback of step.fallbacks ?? []) screen.line(`  ${fallback}`, "yellow");
   if (cacheBreak) screen.line(`  The cached prefix broke ${whereAndWhy(cacheBreak)}.`, "yellow");
-  for (const { id, tool, verdict, result, ms } of calls) {
+  for (const { id, tool, verdict, result, ms, decisions = [] } of calls) {
     const outcome =
       result ?? `${tool} ${verdict === "asked" ? "waits for approval" : "has no result yet"}`;
     const how = verdict === "not run" ? "not run" : ms !== undefined && `${ms} ms`;
     screen.line(`  → ${oneLine(outcome, screen.width - 16)}${how ? ` (${how})` : ""}`);
+    for (const decision of decisions) screen.line(`    ${decision}`, "yellow");
     for (const change of byCall.get(id) ?? []) showChange(screen, change, "    ", whole);
   }
   for (const change of after) showChange(screen, change, "  ", whole);

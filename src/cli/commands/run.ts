@@ -1,6 +1,9 @@
 import { text } from "node:stream/consumers";
 import { invalidArgument } from "../../base/errors.js";
+import { isRecord } from "../../base/json.js";
+import type { Args } from "../../log/event-fields.js";
 import { isEvent } from "../../log/events.js";
+import { OPERATOR } from "../../loop/caller.js";
 import type { ResumeOptions, Run, Runtime } from "../../runtime/runtime.js";
 import type { TenonEvent } from "../../sdk/events.js";
 import { toolCallsOf } from "../../sdk/messages.js";
@@ -31,15 +34,35 @@ export function resume(flags: RunFlags, id: string): Promise<number> {
 }
 
 export function approve(
-  flags: RunFlags & { deny?: boolean; reason?: string },
+  flags: RunFlags & {
+    deny?: boolean;
+    reason?: string;
+    args?: string;
+    always?: boolean;
+    by?: string;
+  },
   id: string,
 ): Promise<number> {
-  const { deny, reason } = flags;
+  const { deny, reason, always, by = OPERATOR } = flags;
   // Someone who gives a reason and forgets --deny did not mean to allow the call.
   if (reason !== undefined && !deny) {
     throw invalidArgument("--reason goes with --deny. Nothing was decided.");
   }
-  return followRun(flags, (runtime, options) => runtime.approve(id, { ...options, deny, reason }));
+  const args = flags.args === undefined ? undefined : parseArgs(flags.args);
+  const decision = { deny, reason, args, always, by };
+  return followRun(flags, (runtime, options) => runtime.approve(id, { ...options, ...decision }));
+}
+
+function parseArgs(text: string): Args {
+  try {
+    const args = JSON.parse(text);
+    if (isRecord(args)) return args as Args;
+  } catch {
+    // The example below is of more use than the parser's position.
+  }
+  throw invalidArgument(
+    `--args takes a JSON object, as in --args '{"amount": 20}'. Nothing was decided.`,
+  );
 }
 
 export function answer(flags: RunFlags, id: string, text: string): Promise<number> {

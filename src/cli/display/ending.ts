@@ -65,12 +65,15 @@ export function showPending(screen: Screen, pending: Pending, args?: Args): void
   }
 }
 
-export function showHowToReply(screen: Screen, { kind, id }: Pending, flags: RunFlags): void {
-  if (kind === "question") {
+export function showHowToReply(screen: Screen, pending: Pending, flags: RunFlags): void {
+  const { id } = pending;
+  if (pending.kind === "question") {
     screen.line(`To answer: ${commandLine(["answer", id, "your answer"], flags)}`);
     return;
   }
   screen.line(`To allow: ${commandLine(["approve", id], flags)}`);
+  if (pending.allowsAlways)
+    screen.line("  With --always, the same is allowed for the rest of the thread.", "dim");
   screen.line(`To deny:  ${commandLine(["approve", id, "--deny"], flags)}`);
 }
 

@@ -109,6 +109,10 @@ const policy = z
       .default("standard")
       .describe("standard, guarded, readonly, ask, privileged, or a name in profiles."),
     profiles: named(profile).describe("Your own profiles, by name."),
+    approvers: z
+      .enum(["owner", "others"])
+      .default("owner")
+      .describe("Who decides a thread's approvals: its owner, or approvers other than its owner."),
   })
   .superRefine(checkProfiles);
 

@@ -12,7 +12,8 @@ import { type Scope, Suspension, throwIfStopped } from "../scope.js";
 import { toolSpan } from "../spans.js";
 import { traced } from "../trace.js";
 import { addMarks } from "./flow.js";
-import { hookInput, type Prepared, prepare } from "./prepare-call.js";
+import { type Prepared, prepare } from "./prepare-call.js";
+import { hookInput } from "./review-call.js";
 import {
   AT_FILTER,
   AT_OUTPUT_LIMIT,

@@ -47,7 +47,7 @@ export function bothSources(scope: Scope, reading?: string): string | undefined 
 }
 
 /** The same for each repeat of a call. */
-function digestOf(tool: string, args: Args): string {
+export function digestOf(tool: string, args: Args): string {
   return createHash("sha256")
     .update(JSON.stringify([tool, args]))
     .digest("hex")

@@ -1,17 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
-import { withDeadline } from "../../base/deadline.js";
-import { codeOf, messageOf } from "../../base/errors.js";
-import { describeIssues } from "../../base/schema.js";
 import type { Invocation, RegisteredTool, ToolFlow } from "../../extensions.js";
 import type { Args } from "../../log/event-fields.js";
 import { type Draft, entry, type FinalCall } from "../../log/events.js";
-import type { Subject, ToolCall } from "../../log/thread.js";
+import { userMessage } from "../../log/messages.js";
+import type { Approval, ApprovalRequest, ToolCall } from "../../log/thread.js";
 import type { HookInputs, ToolResult } from "../../sdk/index.js";
-import { callerOf } from "../caller.js";
-import { type Chain, firstTo, runHooks } from "../hooks/run-hooks.js";
-import { hideFromConfined, isAlteredInLog } from "../run-secrets.js";
-import { type Scope, Suspension, withAuthor } from "../scope.js";
-import { addMarks, bothSources, judgeFlow } from "./flow.js";
+import { runHooks } from "../hooks/run-hooks.js";
+import { isAlteredInLog } from "../run-secrets.js";
+import { type Scope, Suspension } from "../scope.js";
+import { addMarks } from "./flow.js";
+import { hookInput, type Review, refusalIn, reviewCall } from "./review-call.js";
 import { CUT_OFF, failure } from "./tool-output.js";
 
 const UNSEEN =
@@ -28,33 +26,6 @@ export interface Prepared {
   flow?: ToolFlow;
   /** The hosts that a person has let it send to. */
   cleared?: readonly string[];
-}
-
-/** What the hooks, guards and policy made of a call. */
-interface Review {
-  args: Args;
-  authors: readonly string[];
-  refusal?: string;
-  /** Why a person must approve it. */
-  ask?: string;
-  supplied?: ToolResult;
-  permissions?: readonly string[];
-  needsApproval?: boolean;
-  flow?: ToolFlow;
-  /** The hosts that an approval would let it send to. */
-  sends?: readonly string[];
-  /** The flow rule is among those that ask. */
-  flowAsks?: boolean;
-}
-
-export function hookInput(
-  { thread }: Scope,
-  { info, plugin, readOnly, final }: RegisteredTool,
-  id: string,
-  args: Args,
-): HookInputs["beforeTool"] {
-  const purpose = thread.step?.calls.some((call) => call.id === id) ? "agent" : "plugin";
-  return { tool: info.name, plugin, args, id, readOnly, purpose, final };
 }
 
 /** Decides whether a call runs, and commits that it does before it starts. */
@@ -79,44 +50,49 @@ export async function prepare(
   if (approval && approval.approved === undefined) throw new Suspension();
   if (approval?.approved === false) {
     const why = approval.reason ? `: ${approval.reason}` : ".";
-    return answered(approval.subject.args, failure(`A person denied this call${why}`));
+    return answered(approval.request.args, failure(`A person denied this call${why}`));
   }
 
   const draft: Draft = [];
-  const review = await reviewCall(scope, tool, call, draft);
-  const { args, supplied, permissions, flow, sends } = review;
+  const isWaiting = record?.phase === "asked";
+  const edit = isWaiting ? approval?.args : undefined;
+  const review = await reviewCall(scope, tool, call, draft, edit);
+  const { args, supplied, permissions, flow, sends, asks, refusal } = review;
   journal.add(...draft);
-  if (review.refusal !== undefined && flow?.isForeign) addMarks(scope, ["outside"], flow.source);
-  if (review.refusal !== undefined) return answered(args, failure(review.refusal));
+  if (refusal !== undefined && flow?.isForeign) addMarks(scope, ["outside"], flow.source);
+  // The edit was checked before it was stored, but a guard may have changed its mind, or not have run.
+  if (refusal !== undefined && approval && edit) {
+    const reason = `The edit was refused. ${refusal}\n${approval.request.reason}`;
+    return requestApproval(scope, { ...approval.request, reason });
+  }
+  if (refusal !== undefined) return answered(args, failure(refusal));
 
   const final = finalCall(scope, tool, review);
-  // While a call waits, its tool may come to need more, or its name pass to another plugin.
-  const subject: Subject = { plugin: tool.plugin, args, ...(permissions && { permissions }) };
-  const approved =
-    approval &&
-    isDeepStrictEqual(approval.subject, scope.secrets.maskJson(subject)) &&
-    (!review.flowAsks || approval.sends !== undefined);
-  if (review.ask !== undefined && !approved) {
-    if (isAlteredInLog(scope, [subject, review.ask])) return answered(args, failure(UNSEEN));
+  const isApproved = !!approval && (await covers(scope, approval, tool, review));
+  if (asks.size > 0 && !isApproved && !review.isAlwaysAllowed) {
+    const reason = [...asks.values()].join("\n");
+    if (isAlteredInLog(scope, [tool.plugin, args, permissions, reason]))
+      return answered(args, failure(UNSEEN));
     if (!scope.mayWait) {
       return answered(
         args,
-        failure(`Denied: it needs approval, and the run cannot wait here. ${review.ask}`),
+        failure(`Denied: it needs approval, and the run cannot wait here. ${reason}`),
       );
     }
-    const refusal = await screenApproval(scope, hookInput(scope, tool, call.id, args), review.ask);
-    if (refusal !== undefined) return answered(args, failure(refusal));
-    const request = {
+    const denial = await screenApproval(scope, hookInput(scope, tool, call.id, args), reason);
+    if (denial !== undefined) return answered(args, failure(denial));
+    return requestApproval(scope, {
       ...final,
-      ...subject,
-      id: journal.tree.nextPendingId(),
       callId: call.id,
+      permissions,
       sends,
-      reason: review.ask,
-    };
-    await journal.commit(entry(thread, "tenon.approval.requested", request));
-    throw new Suspension();
+      reason,
+      askers: [...asks.keys()],
+      actingFor: scope.actingFor,
+      allowsAlways: asks.size === 1 && asks.has("policy"),
+    });
   }
+  if (review.edit && isWaiting) tellOfEdit(scope, call, args);
   if (supplied) return { ...answered(args, supplied), flow };
 
   // `outside` waits until the call hands text on, or it would close the network to itself.
@@ -124,70 +100,49 @@ export async function prepare(
   await journal.commit(entry(thread, "tenon.tool.started", { id: call.id, ...final }));
   const actingFor = [...scope.actingFor, ...review.authors];
   const prepared = { args, ran: true, actingFor, flow };
-  if (!approved) return prepared;
-  return { ...prepared, approved: permissions ?? "all", cleared: approval.sends };
+  if (!isApproved && !review.isAlwaysAllowed) return prepared;
+  const cleared = isApproved ? approval.request.sends : undefined;
+  return { ...prepared, approved: permissions ?? "all", cleared };
 }
 
-/** Hooks, then the schema, guards, the policy and the flow rule. Only the hooks can change the arguments. */
-async function reviewCall(
+async function requestApproval(
+  { thread, journal }: Scope,
+  request: Omit<ApprovalRequest, "id">,
+): Promise<never> {
+  const id = journal.tree.nextPendingId();
+  await journal.commit(entry(thread, "tenon.approval.requested", { ...request, id }));
+  throw new Suspension();
+}
+
+/** While a call waits, its tool may come to need more, or its name pass to another plugin. */
+async function covers(
   scope: Scope,
+  { request: seen, args: edit }: Approval,
   tool: RegisteredTool,
-  call: ToolCall,
-  draft: Draft,
-): Promise<Review> {
-  const { id } = call;
-  const review: Review = { args: call.args as Args, authors: call.authors };
-  const consult = async (only: "others" | "guards"): Promise<void> => {
-    const site = { key: id, draft, callId: id, only };
-    applyChain(
-      scope,
-      review,
-      await runHooks(scope, "beforeTool", hookInput(scope, tool, id, review.args), site),
-    );
-  };
+  { args, permissions, asks, sends = [], authors }: Review,
+): Promise<boolean> {
+  const isSame = (logged: unknown, now: unknown): boolean =>
+    isDeepStrictEqual(logged, now && scope.secrets.maskJson(now));
+  if (seen.plugin !== tool.plugin || !isSame(edit ?? seen.args, args)) return false;
+  if (asks.has("flow") && !seen.sends) return false;
+  if (!edit) return isSame(seen.permissions, permissions);
 
-  // A call that goes on after a pause or a crash keeps the arguments that were approved or begun.
-  const earlier = scope.thread.calls.get(id)?.final;
-  if (earlier && !earlier.partial)
-    Object.assign(review, { args: earlier.args, authors: earlier.authors ?? [] });
-  else await consult("others");
-
-  if (review.refusal !== undefined) return review;
-  review.args = hideFromConfined(scope, tool.plugin, review.args);
-  await checkArguments(scope, tool, review);
-  const flow = await tool.flow(review.permissions);
-  review.flow = flow;
-  if (review.refusal === undefined) await consult("guards");
-  // After the hooks, since the one that hid the tool may have a better reason to give.
-  if (call.unoffered) review.refusal ??= `There is no tool "${call.tool}" among those offered.`;
-  if (review.refusal !== undefined) return review;
-
-  if (review.needsApproval) addAsk(review, `${tool.info.name} needs a person's approval.`);
-  const byPolicy = await tool.decide(review.permissions, [...scope.actingFor, ...review.authors]);
-  const isAsked = review.ask !== undefined || byPolicy.decision === "ask";
-  const byFlow = judgeFlow(scope, tool.info.name, review.args, flow, isAsked);
-  for (const verdict of [byPolicy, byFlow]) {
-    if (verdict.decision === "deny") review.refusal ??= `Denied: ${verdict.reason}`;
-    if (verdict.decision === "ask") addAsk(review, verdict.reason);
-  }
-  return { ...review, sends: byFlow.sends, flowAsks: byFlow.decision === "ask" };
+  // An edit is approved as far as it needs nothing that the person was not asked about.
+  if ([...asks.keys()].some((asker) => !seen.askers?.includes(asker))) return false;
+  const isOpen = (host: string): boolean => [host, "*"].some((it) => seen.sends?.includes(it));
+  if (asks.has("flow") && !sends.every(isOpen)) return false;
+  if (!permissions) return !seen.permissions;
+  const unseen = permissions.filter((permission) => !seen.permissions?.includes(permission));
+  return (await tool.decide(unseen, [...scope.actingFor, ...authors])).decision === "allow";
 }
 
-function addAsk(review: Review, reason: string): void {
-  review.ask = [review.ask, reason].filter(Boolean).join("\n");
-}
-
-function applyChain(scope: Scope, review: Review, chain: Chain<"beforeTool">): void {
-  review.args = chain.input.args;
-  for (const { plugin, change, input } of chain.changes) {
-    if (change.args && !isDeepStrictEqual(change.args, input.args)) {
-      review.authors = withAuthor(scope, review.authors, plugin);
-    }
-  }
-  review.refusal = refusalIn(chain) ?? review.refusal;
-  const ask = firstTo(chain, "ask");
-  if (ask) review.ask ??= `${ask.plugin}: ${ask.value}`;
-  review.supplied = firstTo(chain, "result")?.value ?? review.supplied;
+/** The model's own message stays as it wrote it, since a provider may have signed it. */
+function tellOfEdit({ thread, journal, secrets }: Scope, { tool, id }: ToolCall, args: Args): void {
+  const shown = JSON.stringify(secrets.maskJson(args));
+  const message = userMessage(
+    `A person edited the call of ${tool} (${id}). It was made with ${shown}.`,
+  );
+  journal.add(entry(thread, "tenon.message.context", { message }));
 }
 
 /** Why the call is refused before a person is asked, if it is. */
@@ -203,45 +158,16 @@ async function screenApproval(
   return refusalIn(chain);
 }
 
-function refusalIn(chain: Chain<"beforeTool" | "beforeApproval">): string | undefined {
-  if (chain.guardFailure) return `Denied. ${chain.guardFailure}`;
-  const [deny, stop] = [firstTo(chain, "deny"), firstTo(chain, "stop")];
-  if (deny) return `Denied by ${deny.plugin}: ${deny.value}`;
-  return stop && `Not run, since ${stop.plugin} stopped the run: ${stop.value.reason}`;
-}
-
-async function checkArguments(scope: Scope, tool: RegisteredTool, review: Review): Promise<void> {
-  const { signal } = scope;
-  const { name } = tool.info;
-  try {
-    const deadline = { seconds: tool.timeout, message: "It took too long.", signal };
-    const checked = await withDeadline(deadline, (within, clock) =>
-      tool.check(review.args, within, callerOf(scope, tool.timeout, clock), !!bothSources(scope)),
-    );
-    if (checked.issues) {
-      review.refusal = `Invalid arguments for ${name}: ${describeIssues(checked.issues)}. Correct them and call it again.`;
-      return;
-    }
-    review.permissions = checked.permissions;
-    review.needsApproval = checked.needsApproval;
-  } catch (error) {
-    signal.throwIfAborted();
-    review.refusal =
-      codeOf(error) === "plugin_refused"
-        ? messageOf(error)
-        : `${name} (plugin ${tool.plugin}) could not check its arguments: ${messageOf(error)}`;
-  }
-}
-
 function finalCall(
   { secrets }: Scope,
   tool: RegisteredTool,
-  { args, authors, supplied }: Review,
+  { args, edit, authors, supplied }: Review,
 ): FinalCall {
   return {
     tool: tool.info.name,
     plugin: tool.plugin,
     args,
+    ...(edit && { edit }),
     ...(authors.length > 0 && { authors: [...authors] }),
     ...((supplied || secrets.appearInJson(JSON.stringify(args))) && { partial: true as const }),
   };

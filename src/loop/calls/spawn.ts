@@ -60,6 +60,18 @@ async function runChild(
   return answerOf(name, outcome);
 }
 
+/** The scope in which a thread of the tree makes its calls, as far as its log tells. */
+export async function scopeOfThread(root: Scope, id: string): Promise<Scope> {
+  if (id === root.thread.id) return root;
+  const parent = await scopeOfThread(root, id.slice(0, id.lastIndexOf("/")));
+  const thread = root.journal.tree.thread(id);
+  const subagent = root.extensions.subagents().find(({ name }) => name === thread.agent);
+  if (!subagent) throw invalidArgument(`There is no subagent "${thread.agent}" any more.`);
+  const built = await subagent.hold(() => untilAborted(subagent.build(), root.signal));
+  const agent = agentOf(parent.agent, subagent, built);
+  return { ...parent, thread, agent, depth: parent.depth + 1 };
+}
+
 function findSubagent(
   { extensions, depth, settings }: Scope,
   name: string,

@@ -124,6 +124,7 @@ function checkpointsOf(events: readonly RecordedEvent[]): Map<string, Checkpoint
   const points = new Map<string, Checkpoint>();
   const counts = new Map<string, number>();
   const supplied = new Set<string>();
+  const askedCalls = new Map<string, string>();
 
   for (const { threadId, step, type, data, request } of events) {
     // The first counts. What comes again, as after a crash or a pause, need not in a replay.
@@ -137,7 +138,11 @@ function checkpointsOf(events: readonly RecordedEvent[]): Map<string, Checkpoint
       return `${name} ${count}`;
     };
     const verdict = (id: string, tool: string, value: unknown): void =>
-      add(`call ${id}`, { kind: "verdict", what: `the verdict on ${tool} (${id})`, value });
+      add(`call ${id} ${counts.get(idOf(threadId, `edit ${id}`))}`, {
+        kind: "verdict",
+        what: `the verdict on ${tool} (${id})`,
+        value,
+      });
 
     if (request) {
       const value = `a request to ${request.model}`;
@@ -162,6 +167,10 @@ function checkpointsOf(events: readonly RecordedEvent[]): Map<string, Checkpoint
         supplied.add(idOf(threadId, data.id ?? ""));
     } else if (type === "tenon.approval.requested") {
       verdict(data.callId, data.tool, { verdict: "ask", args: data.args });
+      askedCalls.set(data.id, data.callId);
+    } else if (type === "tenon.approval.decided" && data.args) {
+      // A call gets a verdict of its own after each edit.
+      numbered(`edit ${askedCalls.get(data.id)}`);
     } else if (type === "tenon.tool.started") {
       verdict(data.id, data.tool, { verdict: "allow", args: data.args });
     } else if (type === "tenon.tool.finished") {

@@ -63,6 +63,7 @@ export class Recording {
   readonly inexact = new Set<string>();
   /** What services and the gate told the flow rule. No tool runs in a replay, so they cannot again. */
   readonly observed: (Entry & { seq: number })[] = [];
+  private readonly askedCalls = new Set<string>();
   private readonly nestedIds = new Set<string>();
   /** By thread, the mending since its last reply. */
   private readonly mendings = new Map<string, Entry[]>();
@@ -88,11 +89,15 @@ export class Recording {
   private takePatch(event: RecordedEvent): void {
     const { type, data, threadId, seq } = event;
     if (type === "tenon.run.started") this.starts.set(threadId, event);
+    if (type === "tenon.approval.requested") this.askedCalls.add(idOf(threadId, data.callId));
     if (type === "tenon.hook.changed" && !data.dryRun) {
       const subject =
         data.hook === "beforeInput" ? this.starts.get(threadId)?.seq : (data.id ?? "");
       const id = idOf(threadId, `${data.hook} ${subject}`);
-      for (const edit of data.patch) appendTo(this.patches, id, edit);
+      // Later changes to a call's arguments may be to a person's, which its caller never gave.
+      const isLate = this.askedCalls.has(idOf(threadId, subject ?? ""));
+      for (const edit of data.patch)
+        if (!isLate || edit.path[0] !== "args") appendTo(this.patches, id, edit);
     }
     // The changes to a response are stored together with it.
     if (type === "tenon.model.response") {

@@ -1,4 +1,5 @@
 import type { EventPair } from "../../log/events.js";
+import type { ApprovalDecision } from "../../loop/calls/decisions.js";
 import type { Json, TenonEvent } from "../../sdk/index.js";
 
 /** One run of a thread, as plain data. One with `secrets` never leaves the process that got it. */
@@ -6,7 +7,7 @@ export type Job = { threadId: string; secrets?: Record<string, string>; messageI
   | { kind: "message"; text: string; metadata: Record<string, Json>; tags: string[] }
   | { kind: "resume" }
   | { kind: "recover" }
-  | { kind: "approve"; id: string; approved: boolean; reason?: string }
+  | (ApprovalDecision & { id: string })
   | { kind: "answer"; id: string; text: string }
 );
 

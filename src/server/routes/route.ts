@@ -43,6 +43,8 @@ export interface Route<
   path: Path;
   summary: string;
   access: Who;
+  /** For an approver, the thread may be another's. */
+  admitsApprovers?: true;
   query?: Query;
   /** The request headers that it reads, each with its meaning. */
   headers?: Record<string, string>;

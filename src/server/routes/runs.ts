@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { TenonError } from "../../base/errors.js";
 import { strict } from "../../base/strict.js";
-import type { Pending } from "../../sdk/outcome.js";
 import type { Agent } from "../agent.js";
+import { approvalRoutes } from "./approvals.js";
 import { route } from "./route.js";
 import { accepted, metadata, secrets, shown, THREAD, text, threadInFull } from "./shapes.js";
 
@@ -38,29 +38,7 @@ export const runRoutes = [
       return shown(await agent.runtime.threads.get(id));
     },
   }),
-  route({
-    id: "decideApproval",
-    method: "post",
-    path: `${THREAD}/approvals`,
-    summary: "Allow or deny a waiting tool call, and go on",
-    access: "user",
-    body: strict({
-      id: pendingId,
-      approved: z.boolean(),
-      reason: z.string().optional().describe("Told to the model with a denial."),
-      secrets,
-    }),
-    status: 202,
-    reply: accepted,
-    async handle({ agent, thread, principal, body }) {
-      await assertPending(agent, thread.id, "approval", body.id);
-      return agent.continueRun(principal, thread, {
-        ...body,
-        kind: "approve",
-        threadId: thread.id,
-      });
-    },
-  }),
+  ...approvalRoutes,
   route({
     id: "answerQuestion",
     method: "post",
@@ -71,23 +49,18 @@ export const runRoutes = [
     status: 202,
     reply: accepted,
     async handle({ agent, thread, principal, body }) {
-      await assertPending(agent, thread.id, "question", body.id);
+      await assertAsked(agent, thread.id, body.id);
       return agent.continueRun(principal, thread, { ...body, kind: "answer", threadId: thread.id });
     },
   }),
 ];
 
 /** An id names its own thread, which without this check could be another principal's. */
-async function assertPending(
-  { runtime }: Agent,
-  threadId: string,
-  kind: Pending["kind"],
-  id: string,
-): Promise<void> {
+async function assertAsked({ runtime }: Agent, threadId: string, id: string): Promise<void> {
   const { pending, missingSecrets } = await runtime.threads.get(threadId);
   // A reply may be sent again, with the secrets. The loop knows whether it is the same.
   if (missingSecrets && id.startsWith(`${threadId}/`)) return;
-  if (pending.some((item) => item.kind === kind && item.id === id)) return;
-  const message = `No ${kind} "${id}" waits in this thread. Its "pending" lists what does.`;
+  if (pending.some((item) => item.kind === "question" && item.id === id)) return;
+  const message = `No question "${id}" waits in this thread. Its "pending" lists what does.`;
   throw new TenonError("not_pending", message);
 }

@@ -37,6 +37,13 @@ export const threadInBrief = z.object({
 
 const waiting = { id: z.string(), threadId: z.string() };
 
+export const approvalFields = {
+  tool: z.string(),
+  args: z.record(z.string(), z.unknown()),
+  reason: z.string(),
+  allowsAlways: z.boolean().optional().describe("Whether always would apply to it."),
+};
+
 export const usage = z.object({
   inputTokens: z.number().describe("With those read from a cache and written to it."),
   cachedInputTokens: z.number(),
@@ -59,9 +66,7 @@ export const threadInFull = threadInBrief.extend({
         kind: z.literal("approval"),
         ...waiting,
         callId: z.string(),
-        tool: z.string(),
-        args: z.record(z.string(), z.unknown()),
-        reason: z.string(),
+        ...approvalFields,
       }),
       z.object({ kind: z.literal("question"), ...waiting, question: z.string() }),
     ]),

@@ -189,19 +189,26 @@ function Ending({ ending, subagent }: { ending: ExplainedEnding; subagent?: stri
 }
 
 function CallLine({ call }: { call: ExplainedCall }) {
-  const { tool, verdict, isError, ms } = call;
+  const { tool, verdict, isError, ms, decisions = [] } = call;
   // The tool and the outcome are drawn apart, so the summary's opening would only repeat them.
   const result = call.result?.replace(`${tool} ${isError ? "failed" : "returned"}: `, "");
   const unfinished = verdict === "asked" ? "waiting" : "pending";
   const finished = isError ? "failed" : "done";
   return (
-    <p class="call-line">
-      <Mark status={result === undefined ? unfinished : finished} />
-      <strong>{tool}</strong>
-      <span class="clip muted" title={result}>
-        {result ?? (verdict === "asked" ? "waits for approval" : "has no result yet")}
-      </span>
-      <small>{verdict === "not run" ? verdict : ms !== undefined && duration(ms)}</small>
-    </p>
+    <>
+      <p class="call-line">
+        <Mark status={result === undefined ? unfinished : finished} />
+        <strong>{tool}</strong>
+        <span class="clip muted" title={result}>
+          {result ?? (verdict === "asked" ? "waits for approval" : "has no result yet")}
+        </span>
+        <small>{verdict === "not run" ? verdict : ms !== undefined && duration(ms)}</small>
+      </p>
+      {decisions.map((decision) => (
+        <p key={decision} class="call-line muted">
+          {decision}
+        </p>
+      ))}
+    </>
   );
 }

@@ -7,7 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { reveal } from "../../../base/text.js";
 import type { ResumeOptions, Run, Runtime } from "../../../runtime/runtime.js";
-import type { Pending } from "../../../sdk/outcome.js";
+import type { Pending, PendingApproval } from "../../../sdk/outcome.js";
 
 /** A client that names no mode can show forms. */
 export function showsForms({ elicitation }: ClientCapabilities = {}): boolean {
@@ -58,6 +58,13 @@ export function cannotAsk(pending: Pending): string {
   return (
     `${pending.tool} was not run: it needs approval, and ${lack}. Use a client that can, or ` +
     `change the policy or hook that asks. ${pending.reason}`
+  );
+}
+
+export function mayNotDecide({ tool, reason }: PendingApproval): string {
+  return (
+    `${tool} was not run: it needs approval, and under agent.protocols.policy.approvers: others ` +
+    `a client may not approve its own call. ${reason}`
   );
 }
 

@@ -21,7 +21,7 @@ import { INTERNALS, type ServableRuntime } from "../../../runtime/internals.js";
 import type { Run, RunResult } from "../../../runtime/runtime.js";
 import type { Json, TenonEvent } from "../../../sdk/index.js";
 import { textOf } from "../../../sdk/messages.js";
-import { cannotAsk, decide, formFor, unanswered } from "./elicit.js";
+import { cannotAsk, decide, formFor, mayNotDecide, unanswered } from "./elicit.js";
 import { ProgressReport, threadMeta, toCallResult, toolError, whyItEnded } from "./results.js";
 import { WaitingCalls } from "./waiting.js";
 
@@ -130,6 +130,9 @@ export class Requests {
     const [pending] = outcome.pending;
     if (!pending)
       return { ...toCallResult(outcome, await this.entries(outcome)), ...threadMeta(threadId) };
+    const { approvers } = this.runtime[INTERNALS].config.settings.agent.protocols.policy;
+    if (pending.kind === "approval" && approvers === "others")
+      return this.refuse(threadId, mayNotDecide(pending));
     if (!caller.showsForms) return this.refuse(threadId, cannotAsk(pending));
     const signal = caller.staysOpen ? caller.context.mcpReq.signal : undefined;
     const requestState = this.waiting.add({ threadId, pending, request, progress }, signal);
