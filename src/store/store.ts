@@ -30,8 +30,15 @@ export interface ThreadInfo {
   updatedAt: string;
 }
 
+/** What a list can be filtered by: a thread's own statuses, and then those of its last run. */
+export const LISTED_STATUSES = [
+  ...(["active", "suspended", "archived"] as const),
+  ...(["running", "interrupted", "waiting", "done", "failed", "limit", "cancelled"] as const),
+] as const;
+
 export interface ThreadFilter {
-  status?: ThreadInfo["status"];
+  /** The thread's own, or that of its last run. */
+  status?: ThreadInfo["status"] | ThreadInfo["lastRun"];
   tag?: string;
   /** Bounds on `updatedAt`. */
   since?: Date;
@@ -41,6 +48,8 @@ export interface ThreadFilter {
 }
 
 export interface IndexFilter extends ThreadFilter {
+  /** Only threads whose id Tenon made. Format 1 did not say, so there any UUID counts. */
+  madeId?: true;
   agent?: string;
   user?: string;
   /** Leaves out the threads with one of these tags, be it alone or before a colon. */
@@ -51,6 +60,8 @@ export type ThreadChange = Partial<
   Pick<ThreadInfo, "agent" | "user" | "title" | "status" | "tags">
 > & {
   lastRun?: RunStatus | "running";
+  /** The caller chose the id. Only the change that creates a thread can say so. */
+  isIdChosen?: boolean;
 };
 
 /** The index of root threads. */
@@ -78,6 +89,17 @@ export interface Store {
   /** Its private collections. They share the quota with the key-value store. */
   vectorStore(plugin: string, quotaBytes: number): VectorStore;
   close(): Promise<void>;
+}
+
+/** Both `running` and `interrupted` are stored as `running`, and only the lease tells them apart. */
+export async function listByStatus(
+  filter: IndexFilter,
+  list: (filter: IndexFilter) => Promise<ThreadInfo[]>,
+): Promise<ThreadInfo[]> {
+  const { status, limit } = filter;
+  if (status !== "running" && status !== "interrupted") return list(filter);
+  const unended = await list({ ...filter, status: "running", limit: undefined });
+  return unended.filter(({ lastRun }) => lastRun === status).slice(0, limit);
 }
 
 export type VectorMethod = keyof VectorStore;

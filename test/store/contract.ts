@@ -197,6 +197,28 @@ export function storeContract(newDatabase: NewDatabase, skipOwnSeconds = async (
       expect(ids(await threads.list({ notTagged: ["w", "x"] }))).toEqual(["ab1"]);
     });
 
+    test("filters by the last run's status", async () => {
+      const store = await openOne();
+      const { threads } = store;
+      await store.lease("held");
+      for (const id of ["cut", "held"]) await threads.save(id, { lastRun: "running" });
+      await threads.save("failed", { lastRun: "failed" });
+
+      expect(ids(await threads.list({ status: "failed" }))).toEqual(["failed"]);
+      expect(ids(await threads.list({ status: "running" }))).toEqual(["held"]);
+      expect(ids(await threads.list({ status: "interrupted", limit: 1 }))).toEqual(["cut"]);
+    });
+
+    test("knows which ids Tenon made, from when each thread was created", async () => {
+      const { threads } = await openOne();
+      const [made, chosen] = [crypto.randomUUID(), crypto.randomUUID()];
+      for (const id of [made, "user-7", `${made}0`]) await threads.save(id, {});
+      for (const id of [made, chosen]) await threads.save(id, { isIdChosen: true });
+      await threads.save(chosen, { isIdChosen: false });
+      await threads.update(chosen, { title: "Later" });
+      expect(ids(await threads.list({ madeId: true }))).toEqual([made]);
+    });
+
     test("a run with no holder is interrupted", async () => {
       const open = newDatabase();
       const [a, b] = [await open(), await open()];

@@ -1,5 +1,11 @@
 import { ownerInFormat1, RUN_STARTED } from "../old-owners.js";
-import type { IndexFilter, ThreadChange, ThreadIndex, ThreadInfo } from "../store.js";
+import {
+  type IndexFilter,
+  listByStatus,
+  type ThreadChange,
+  type ThreadIndex,
+  type ThreadInfo,
+} from "../store.js";
 import type { Part } from "./address.js";
 import type { Database } from "./database.js";
 import type { Leases } from "./leases.js";
@@ -15,12 +21,14 @@ const SELECT = `SELECT id, agent, owner, title, status, last_run AS "lastRun", t
   created_at AS "createdAt", updated_at AS "updatedAt", revision FROM tenon.threads`;
 
 const LIST = `${SELECT}
-  WHERE ($1::text IS NULL OR status = $1) AND ($2::text IS NULL OR $2 = ANY (tags))
+  WHERE ($1::text IS NULL OR $1 IN (status, last_run)) AND ($2::text IS NULL OR $2 = ANY (tags))
     AND ($3::bigint IS NULL OR updated_at >= $3) AND ($4::bigint IS NULL OR updated_at <= $4)
     AND ($5::text IS NULL OR starts_with(id, $5)) AND ($7::text IS NULL OR agent = $7)
     AND ($8::text[] IS NULL OR NOT EXISTS (SELECT FROM unnest(tags) tag, unnest($8) unwanted
       WHERE starts_with(tag || ':', unwanted || ':')))
     AND ($9::text IS NULL OR owner = nullif($9, ''))
+    AND ($10::boolean IS NULL
+      OR NOT is_id_chosen AND id ~ '^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}$')
   ORDER BY revision DESC LIMIT $6`;
 
 /** A holder that has been replaced, and does not know it yet, changes nothing. */
@@ -32,7 +40,7 @@ const CHANGE = `agent = coalesce($2, t.agent), title = coalesce($3, t.title),
 
 const SAVE = `INSERT INTO tenon.threads AS t
   VALUES ($1, coalesce($2, ''), coalesce($3, ''), coalesce($4, 'active'), coalesce($5, 'running'),
-    coalesce($6::text[], '{}'), $7, $7, DEFAULT, coalesce($8::bigint, 0), coalesce($9, ''))
+    coalesce($6::text[], '{}'), $7, $7, DEFAULT, coalesce($8::bigint, 0), coalesce($9, ''), $10)
   ON CONFLICT (id) DO UPDATE SET ${CHANGE} WHERE ${IF_NOT_REPLACED}`;
 
 const UPDATE = `UPDATE tenon.threads t SET ${CHANGE} WHERE id = $1 AND ${IF_NOT_REPLACED}`;
@@ -64,15 +72,15 @@ export function threadIndex(databases: Record<Part, Database>, leases: Leases): 
     });
   }
 
-  const write = (sql: string) => async (id: string, change: ThreadChange) => {
+  async function write(sql: string, id: string, change: ThreadChange, ...more: number[]) {
     const { agent, user, title, status, lastRun, tags } = change;
     const given = [agent, title, status, lastRun, tags].map((value) => value ?? null);
-    await db.query(sql, id, ...given, Date.now(), leases.epochOf(id), user ?? null);
-  };
+    await db.query(sql, id, ...given, Date.now(), leases.epochOf(id), user ?? null, ...more);
+  }
 
   return {
-    save: write(SAVE),
-    update: write(UPDATE),
+    save: (id, change) => write(SAVE, id, change, change.isIdChosen ? 1 : 0),
+    update: (id, change) => write(UPDATE, id, change),
     async get(id) {
       const rows = await find([id]);
       if (rows[0]?.owner !== null) return (await describe(rows))[0];
@@ -83,7 +91,7 @@ export function threadIndex(databases: Record<Part, Database>, leases: Leases): 
       const unknown = await db.query<Row>("SELECT id, tags FROM tenon.threads WHERE owner IS NULL");
       for (let from = 0; from < unknown.length; from += OWNERS_AT_ONCE)
         await findOldOwners(databases, unknown.slice(from, from + OWNERS_AT_ONCE));
-      return describe(await select(db, filter));
+      return listByStatus(filter, async (stored) => describe(await select(db, stored)));
     },
   };
 }
@@ -113,9 +121,9 @@ async function findOldOwners(
 }
 
 function select(db: Database, filter: IndexFilter): Promise<Row[]> {
-  const { status, tag, since, until, idPrefix, limit, agent, notTagged, user } = filter;
+  const { status, tag, since, until, idPrefix, limit, agent, notTagged, user, madeId } = filter;
   const times = [since?.getTime(), until?.getTime()];
-  const given = [status, tag, ...times, idPrefix, limit, agent, notTagged, user];
+  const given = [status, tag, ...times, idPrefix, limit, agent, notTagged, user, madeId && 1];
   return db.query(LIST, ...given.map((value) => value ?? null));
 }
 

@@ -130,6 +130,7 @@ export const MIGRATIONS: readonly string[] = [
   -- '' is nobody. NULL is a row that was written in format 1, whose owner has yet to be found.
   ALTER TABLE threads ADD COLUMN owner TEXT;
   CREATE INDEX threads_owner ON threads (owner, revision);
+  ALTER TABLE threads ADD COLUMN is_id_chosen INTEGER NOT NULL DEFAULT 0;
 
   CREATE TABLE files (hash TEXT NOT NULL PRIMARY KEY, bytes BLOB NOT NULL);
   CREATE TABLE thread_files (

@@ -1,5 +1,11 @@
 import { ownerInFormat1, RUN_STARTED } from "../old-owners.js";
-import type { IndexFilter, ThreadChange, ThreadIndex, ThreadInfo } from "../store.js";
+import {
+  type IndexFilter,
+  listByStatus,
+  type ThreadChange,
+  type ThreadIndex,
+  type ThreadInfo,
+} from "../store.js";
 import { fromStored, toStored } from "../stored-text.js";
 import type { Database } from "./database.js";
 import type { Value } from "./driver.js";
@@ -16,8 +22,11 @@ const SELECT = `SELECT id, agent, owner, title, status, last_run AS lastRun, tag
   created_at AS createdAt, updated_at AS updatedAt FROM threads`;
 
 const SAVE = `REPLACE INTO threads
-  (id, agent, owner, title, status, last_run, tags, created_at, updated_at, revision)
-  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM threads))`;
+  (id, agent, owner, title, status, last_run, tags, created_at, updated_at, revision, is_id_chosen)
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM threads),
+    coalesce((SELECT is_id_chosen FROM threads WHERE id = ?), ?))`;
+
+const UUID = "xxxxxxxx-xxxx-4xxx-xxxx-xxxxxxxxxxxx".replaceAll("x", "[0-9a-f]");
 
 export function threadIndex(db: Database, leases: Leases): ThreadIndex {
   const find = (id: string): Row | undefined => db.get<Row>(`${SELECT} WHERE id = ?`, id);
@@ -46,6 +55,8 @@ export function threadIndex(db: Database, leases: Leases): ThreadIndex {
       change.tags ? JSON.stringify(change.tags.map(toStored)) : (old?.tags ?? "[]"),
       old?.createdAt ?? now,
       now,
+      id,
+      change.isIdChosen ? 1 : 0,
     );
   }
 
@@ -62,7 +73,7 @@ export function threadIndex(db: Database, leases: Leases): ThreadIndex {
     },
     async list(filter = {}) {
       findOldOwners(db);
-      return select(db, filter).map(describe);
+      return listByStatus(filter, async (stored) => select(db, stored).map(describe));
     },
   };
 }
@@ -96,7 +107,7 @@ function select(db: Database, filter: IndexFilter): Row[] {
     conditions.push(condition);
     params.push(value);
   };
-  where("status = ?", filter.status);
+  where("? IN (status, last_run)", filter.status);
   where("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)", filter.tag);
   for (const tag of filter.notTagged ?? [])
     where("NOT EXISTS (SELECT 1 FROM json_each(tags) WHERE instr(value || ':', ?) = 1)", `${tag}:`);
@@ -105,6 +116,7 @@ function select(db: Database, filter: IndexFilter): Row[] {
   where("updated_at >= ?", filter.since?.getTime());
   where("updated_at <= ?", filter.until?.getTime());
   where("instr(id, ?) = 1", filter.idPrefix);
+  where("NOT is_id_chosen AND id GLOB ?", filter.madeId && UUID);
   const sql = `${SELECT} WHERE ${conditions.join(" AND ")} ORDER BY revision DESC LIMIT ?`;
   return db.all<Row>(sql, ...params, filter.limit ?? -1);
 }

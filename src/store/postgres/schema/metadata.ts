@@ -205,6 +205,7 @@ const OWNERS = `
   -- '' is nobody. NULL is a row that was written in format 1, whose owner has yet to be found.
   ALTER TABLE tenon.threads ADD COLUMN owner text;
   CREATE INDEX ON tenon.threads (owner, revision);
+  ALTER TABLE tenon.threads ADD COLUMN is_id_chosen boolean NOT NULL DEFAULT false;
 `;
 
 const DELETIONS = `
