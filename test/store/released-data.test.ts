@@ -21,14 +21,14 @@ afterAll(() => postgres?.stop());
 
 /** Each puts the old store in place, and gives the variables that lead the config to it. */
 const STORES = {
-  async SQLite(dir: string) {
-    writeFiles(dir, { ".tenon/tenon.db": readFileSync(fixture("sqlite.db")) });
+  async SQLite(dir: string, prefix = "") {
+    writeFiles(dir, { ".tenon/tenon.db": readFileSync(fixture(`${prefix}sqlite.db`)) });
     return {};
   },
-  async PostgreSQL() {
+  async PostgreSQL(_dir: string, prefix = "") {
     const name = `released_${++databases}`;
     // Commands for psql, and a setting that servers before 17 lack.
-    const dump = readFileSync(fixture("postgres.sql"), "utf8").replace(
+    const dump = readFileSync(fixture(`${prefix}postgres.sql`), "utf8").replace(
       /^(\\|SET transaction_timeout).*/gm,
       "",
     );

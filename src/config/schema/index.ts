@@ -216,6 +216,11 @@ const persistence = z.strictObject({
     })
     .optional()
     .describe("Their names. The default is the database in the connection string, or tenon."),
+  retention_days: z
+    .number()
+    .positive()
+    .optional()
+    .describe("Deletes a thread that has been idle for this many days. The default keeps it."),
 });
 
 const plugins = z.strictObject({

@@ -1,14 +1,17 @@
 // Makes the files beside it with a built checkout of Tenon. See README.md.
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { startPostgres } from "../../support/postgres.js";
 
 const [checkout, pgDump] = process.argv.slice(2).map((path) => resolve(path));
+const hasUsers = process.argv[4] === "users";
+const prefix = hasUsers ? "users-" : "";
 const { createRuntime } = await import(join(checkout, "dist/index.js"));
 const HERE = import.meta.dirname;
 const DIR = "/tmp/agent";
@@ -73,6 +76,29 @@ async function converse() {
   await runtime.close();
 }
 
+async function converseAsUsers() {
+  const runtime = await createRuntime({ config: join(DIR, "tenon.json") });
+  const say = (threadId, text, metadata) => runtime.run(text, { threadId, metadata }).result;
+  await say("ana-in-code", "I build a shed. ANAS-WORDS", { user: "ana" });
+  await say("ana-later", "Never mind. ANAS-WORDS");
+  await say("ana-later", "Order nails.", { user: "ana" });
+  await say("number", "I build a shed.", { user: 7 });
+  await say("nobody", "Never mind.");
+  await runtime.close();
+
+  const env = { ...process.env, TENON_TOKEN: "the-operators", TENON_TOKENS: "ana:anas-token" };
+  const args = [join(checkout, "dist/cli/main.js"), "serve", "--port", "0", "--json"];
+  const server = spawn(process.execPath, args, { cwd: DIR, env });
+  const [line] = await once(createInterface(server.stdout), "line");
+  const threads = `${JSON.parse(line).url}/v1/agents/agent/threads`;
+  const headers = { authorization: "Bearer anas-token", "content-type": "application/json" };
+  const body = JSON.stringify({ message: "Never mind. ANAS-WORDS" });
+  const { threadId } = await (await fetch(threads, { method: "POST", headers, body })).json();
+  await (await fetch(`${threads}/${threadId}/events?until=idle`, { headers })).text();
+  server.kill();
+  await once(server, "exit");
+}
+
 await once(model.listen(0, "127.0.0.1"), "listening");
 process.env.MODEL_URL = `http://127.0.0.1:${model.address().port}/v1`;
 process.env.TENON_HOME = join(DIR, ".home");
@@ -82,16 +108,18 @@ try {
   cpSync(join(HERE, "agent/vendor"), join(DIR, "vendor"), { recursive: true });
   writeFileSync(join(DIR, "tenon.json"), JSON.stringify(CONFIG, null, 2));
   await tenon("plugin", "add", "./vendor/shop.ts", "--yes");
-  for (const name of ["tenon.json", "tenon.lock"])
+  for (const name of hasUsers ? [] : ["tenon.json", "tenon.lock"])
     cpSync(join(DIR, name), join(HERE, "agent", name));
 
-  await converse();
-  writeFileSync(join(HERE, "history.jsonl"), await tenon("threads", "export", "history"));
-  writeFileSync(join(HERE, "sqlite.db"), readFileSync(join(DIR, ".tenon/tenon.db")));
+  const makeThreads = hasUsers ? converseAsUsers : converse;
+  await makeThreads();
+  if (!hasUsers)
+    writeFileSync(join(HERE, "history.jsonl"), await tenon("threads", "export", "history"));
+  writeFileSync(join(HERE, `${prefix}sqlite.db`), readFileSync(join(DIR, ".tenon/tenon.db")));
 
   Object.assign(process.env, { BACKEND: "postgresql", DSN: `${postgres.dsn}/tenon` });
   await tenon("db", "init");
-  await converse();
+  await makeThreads();
   const dump = await run(
     pgDump,
     "--inserts",
@@ -99,7 +127,7 @@ try {
     "--exclude-schema=tenon_jobs",
     process.env.DSN,
   );
-  writeFileSync(join(HERE, "postgres.sql"), dump);
+  writeFileSync(join(HERE, `${prefix}postgres.sql`), dump);
 } finally {
   model.close().closeAllConnections();
   await postgres.stop();
