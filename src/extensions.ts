@@ -191,6 +191,8 @@ export interface RegisteredCommand extends Versioned {
 /** The lists are frozen, and the same ones until a plugin comes or goes. */
 export interface Extensions {
   readonly guards: readonly string[];
+  /** A plugin is out of service, so its tools are missing. */
+  readonly isDegraded?: boolean;
   tools(): readonly RegisteredTool[];
   /** In running order, guards last. */
   hooks(name: HookName): readonly RegisteredHook[];
@@ -236,6 +238,7 @@ export interface NamedChatModel {
 
 /** `name` is `provider:model`. */
 export interface ModelRoles {
-  language(role: string): Promise<NamedChatModel>;
+  /** `chosen` is a run's own model, which takes the place of `models.default`. */
+  language(role: string, chosen?: string): Promise<NamedChatModel>;
   embedding(role: string): Promise<{ name: string; model: VectorModel }>;
 }

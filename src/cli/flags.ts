@@ -30,6 +30,10 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+export function collectNames(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...value.split(/[\s,]+/).filter(Boolean)];
+}
+
 /** The value comes from the environment, since other users can read a command's arguments. */
 export function collectSecret(name: string, earlier: RunFlags["secret"]): RunFlags["secret"] {
   const value = Object.hasOwn(process.env, name) && process.env[name];

@@ -2,7 +2,15 @@ import { Command, Option } from "commander";
 import { manifest } from "../base/package.js";
 import { checkConsent } from "./consent.js";
 import { EXIT } from "./exit.js";
-import { collect, collectSecret, parseCount, parseDate, parsePort, parseSeconds } from "./flags.js";
+import {
+  collect,
+  collectNames,
+  collectSecret,
+  parseCount,
+  parseDate,
+  parsePort,
+  parseSeconds,
+} from "./flags.js";
 
 /** Gets the flags and then the arguments, and returns the exit code if it can be other than 0. */
 type Handler = (flags: never, ...args: never[]) => Promise<number> | Promise<void>;
@@ -53,6 +61,9 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   )
     .addOption(THREAD)
     .addOption(WATCH)
+    .option("--user <name>", "run as this user, who owns the thread and has a memory apart")
+    .option("--system <text>", "add this to the system prompt, for this run")
+    .option("--tools <names>", "offer only these tools, parted by commas", collectNames)
     .option("--tag <tag>", "tag the thread; may be repeated", collect);
   addRun("chat", "talk with the agent", async () => (await import("./commands/chat.js")).chat)
     .addOption(THREAD)

@@ -4,7 +4,7 @@ import type { ErrorCode } from "../base/errors.js";
 import { isRecord, type Json } from "../base/json.js";
 import type { JsonSchema } from "../base/schema.js";
 import type { HookName } from "../sdk/hooks.js";
-import type { AssistantMessage, Usage, UserMessage } from "../sdk/messages.js";
+import type { AssistantMessage, Message, Usage, UserMessage } from "../sdk/messages.js";
 import type { Pending } from "../sdk/outcome.js";
 import { isContent, type ToolResult } from "../sdk/tool.js";
 import type { Edit } from "./patch.js";
@@ -128,6 +128,11 @@ export const userMessage: Field<UserMessage> = {
 export const assistantMessage: Field<AssistantMessage> = {
   ...object({ id: optional(text), role: oneOf("assistant"), content }),
   blank: { id: "", role: "assistant", content: [] },
+};
+
+export const message: Field<Message> = {
+  ...object({ id: optional(text), role: oneOf("user", "assistant", "tool"), content }),
+  blank: { id: "", role: "user", content: [] },
 };
 
 const pathStep: Field = { fits: (value) => text.fits(value) || number.fits(value) };

@@ -7,6 +7,7 @@ import * as field from "./event-fields.js";
 import { flag, internal, listOf, number, oneOf, optional, text } from "./event-fields.js";
 import { textOrFiles } from "./files.js";
 import { describeOmissions, omissionList } from "./omissions.js";
+import { describeOptions, runOptionFields } from "./run-options.js";
 
 /**
  * `stored` events are in the log and in a run's stream, `quiet` ones in the log alone, and `live`
@@ -49,6 +50,8 @@ export const EVENTS = {
       /** Of a child: the key of the `call.step` in which it was started. */
       step: optional(text),
       guards: optional(field.names),
+      /** The run option: who owns the thread. */
+      user: optional(text),
       metadata: optional(field.record),
       /** A chat client's id for the message or the answer that it sent. */
       messageId: optional(text),
@@ -63,6 +66,8 @@ export const EVENTS = {
     },
     ({ agent, source }) => `${agent} ${source === "resume" ? "resumed" : "started"}`,
   ),
+  /** Quiet, since `system` is not for whoever follows the thread. */
+  "tenon.run.configured": quiet(runOptionFields, (data) => `Options: ${describeOptions(data)}`),
   "tenon.run.stopping": stored(
     {
       plugin: text,
@@ -90,6 +95,10 @@ export const EVENTS = {
   "tenon.message.user": stored(
     { message: field.userMessage },
     ({ message }) => OPENING_LABELS["tenon.message.user"] + oneLine(textOrFiles(message)),
+  ),
+  "tenon.message.imported": stored(
+    { message: field.message },
+    ({ message }) => `Imported (${message.role}): ${oneLine(textOrFiles(message))}`,
   ),
   /** With a `cause`, the answer was sent back: by a hook, as empty or unfit, or for a faulty call. */
   "tenon.message.context": stored(

@@ -52,7 +52,7 @@ export interface ExplainedStep {
   cacheBreak?: CacheBreak;
   /** A sentence for each model that failed and was replaced by a fallback. */
   fallbacks?: string[];
-  /** What Tenon itself did to get the step's request accepted. */
+  /** The options of a run that starts here, and what Tenon did to get the request accepted. */
   notes?: string[];
   calls: ExplainedCall[];
   changes: ExplainedChange[];

@@ -127,6 +127,10 @@ export class Thread {
         this.lastWords = "";
         this.startStep(undefined);
         break;
+      case "tenon.message.imported":
+        this.messages.push(data.message);
+        for (const { toolCallId } of toolCallsOf(data.message)) this.usedCallIds.add(toolCallId);
+        break;
       case "tenon.message.context":
         (this.open.size > 0 ? this.held : this.messages).push(data.message);
         if (data.cause) this.sendBack(data.cause);

@@ -1,7 +1,7 @@
 // What a person sees of a thread. The terminal, the console and the widget all draw from this fold.
 // It is part of the widget's script, so it takes events that are checked already.
-import { isRecord } from "../base/json.js";
-import { textOf } from "../sdk/messages.js";
+import { isRecord, type Json } from "../base/json.js";
+import { type AssistantMessage, type Message, type ToolMessage, textOf } from "../sdk/messages.js";
 import type { Pending } from "../sdk/outcome.js";
 import type { Args } from "./event-fields.js";
 import { filesOf } from "./files.js";
@@ -130,20 +130,12 @@ class ThreadFold implements TranscriptThread {
       case "tenon.run.interrupted":
         this.status = "interrupted";
         return [{ type: "interrupted" }];
-      case "tenon.message.user": {
+      case "tenon.message.user":
         this.draft = undefined;
         this.lastWords = undefined;
-        if (!data.message || data.message.id === "") return undefined;
-        const files = filesOf(data.message);
-        return [
-          this.#add({
-            kind: "user",
-            id: data.message.id ?? `${event.seq}`,
-            text: textOf(data.message),
-            ...(files.length > 0 && { files }),
-          }),
-        ];
-      }
+        return this.#takeMessage(event.seq, data.message);
+      case "tenon.message.imported":
+        return this.#takeMessage(event.seq, data.message);
       case "tenon.model.started":
         return data.purpose === "agent" ? this.#request() : [];
       case "tenon.model.retry":
@@ -155,7 +147,8 @@ class ThreadFold implements TranscriptThread {
       case "tenon.model.delta":
         return this.#extendDraft(event);
       case "tenon.model.response":
-        return data.purpose === "plugin" ? [] : this.#respond(event);
+        if (data.purpose === "plugin") return [];
+        return data.purpose && this.#takeMessage(event.seq, data.message);
       case "tenon.tool.requested":
         return this.#updateCall(data.id, data, { status: "pending" });
       case "tenon.tool.started":
@@ -238,9 +231,28 @@ class ThreadFold implements TranscriptThread {
     return [{ type: "delta", kind, text }];
   }
 
-  #respond({ seq, data }: EventOf<"tenon.model.response">): Change[] | undefined {
-    const { message, purpose } = data;
-    if (!message || message.id === "" || !purpose) return undefined;
+  #takeMessage(seq: number, message: Message | undefined): Change[] | undefined {
+    if (!message || message.id === "") return undefined;
+    if (message.role === "assistant") return this.#respond(seq, message);
+    if (message.role === "tool") return this.#takeResults(message);
+    const files = filesOf(message);
+    const said = { id: message.id ?? `${seq}`, text: textOf(message) };
+    return [this.#add({ kind: "user", ...said, ...(files.length > 0 && { files }) })];
+  }
+
+  /** Of an imported message. */
+  #takeResults({ content }: ToolMessage): Change[] {
+    return content.flatMap((part) => {
+      if (part.type !== "tool-result") return [];
+      const isError = part.output.type.startsWith("error");
+      const { value = "" } = part.output as { value?: Json };
+      const result = { output: value, ...(isError && { isError }) };
+      const status = isError ? "failed" : "done";
+      return this.#updateCall(part.toolCallId, {}, { status, result }) ?? [];
+    });
+  }
+
+  #respond(seq: number, message: AssistantMessage): Change[] {
     const calls = message.content.filter((part) => part.type === "tool-call");
     const reply: ReplyItem = {
       kind: "reply",

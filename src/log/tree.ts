@@ -6,6 +6,7 @@ import type { Mark } from "../sdk/tool.js";
 import type { HookPlace } from "./event-fields.js";
 import { OPENING_LABELS } from "./event-table.js";
 import type { Entry, EventData, StoredEntry } from "./events.js";
+import type { LoggedOptions } from "./run-options.js";
 import { type ApprovalRequest, Thread } from "./thread.js";
 import { addUsage, noUsage } from "./usage.js";
 
@@ -16,6 +17,10 @@ export class Tree {
   readonly unfinished = new Set<Thread>();
   guards: readonly string[] = [];
   hookOrder: readonly HookPlace[] = [];
+  /** Who owns the thread. It is `metadata.user` in every run. */
+  user: string | undefined;
+  /** Those of the current run. */
+  options: LoggedOptions = {};
   metadata: Readonly<Record<string, Json>> = Object.freeze({});
   /** What the last run was given, and the `seq` of the last entry that says so. */
   secrets: { names: readonly string[]; since: number } = { names: [], since: 0 };
@@ -41,6 +46,8 @@ export class Tree {
   /** From the first message or call. */
   title: string | undefined;
   private asked = 0;
+  /** What a resume goes on with. A later run's message may have been denied, or been a command. */
+  private optionsOfMessage: LoggedOptions = {};
   private readonly threads = new Map<string, Thread>();
 
   constructor(rootId: string) {
@@ -80,6 +87,8 @@ export class Tree {
     if (type === "tenon.run.started") this.unfinished.add(thread);
     if (type === "tenon.run.ended" && data.status !== "waiting") this.unfinished.delete(thread);
     if (type === "tenon.approval.requested" || type === "tenon.question.asked") this.asked++;
+    if (type === "tenon.run.configured") this.options = data;
+    if (type === "tenon.message.user" && thread === this.root) this.optionsOfMessage = this.options;
     if (type === "tenon.usage.counted") this.count(data);
     if (type === "tenon.flow.marked") this.marks[data.mark] ??= data.source;
     if (type === "tenon.flow.refused") this.refused = data;
@@ -89,9 +98,15 @@ export class Tree {
     thread.apply(entry);
   }
 
+  /** The options that a run which starts now would begin with. */
+  optionsOf(source: EventData["tenon.run.started"]["source"]): LoggedOptions {
+    return source === "resume" ? this.optionsOfMessage : {};
+  }
+
   private startRun({
     source,
     guards,
+    user,
     metadata,
     secrets,
     output,
@@ -100,6 +115,9 @@ export class Tree {
     this.guards = guards ?? [];
     this.hookOrder = hookOrder ?? this.hookOrder;
     this.metadata = metadata ?? this.metadata;
+    this.user ??= user;
+    if (this.user) this.metadata = freeze({ ...this.metadata, user: this.user });
+    this.options = this.optionsOf(source);
     if (secrets || source !== "resume") {
       const earlier = source === "resume" ? this.secrets.names : [];
       this.secrets = { names: [...new Set([...earlier, ...(secrets ?? [])])], since: this.seq };

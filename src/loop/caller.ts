@@ -15,12 +15,15 @@ export function ownerOf({ metadata: { user } }: Tree): string {
   return typeof user === "string" || typeof user === "number" ? String(user) : OPERATOR;
 }
 
+/** How a visitor's name begins. */
+export const VISITOR = "visitor:";
+
 /** Who answers for what a tree's runs make a plugin do. */
 export function userOf({ metadata, root }: Tree): string {
   const { user, mcpSession, [VISITOR_ADDRESS]: addressHash } = metadata;
   if (typeof user === "string") {
     // A visitor can take a new name at will. No one who signs in has a name of that form.
-    const isVisitor = user.startsWith("visitor:") && typeof addressHash === "string";
+    const isVisitor = user.startsWith(VISITOR) && typeof addressHash === "string";
     return isVisitor ? `address:${addressHash}` : user;
   }
   // Each call of an MCP client is a thread.

@@ -2,13 +2,15 @@ import { isDeepStrictEqual } from "node:util";
 import { ConfigurationError, invalidArgument, TenonError } from "../base/errors.js";
 import { jsonSchemaOf, type Schema } from "../base/schema.js";
 import { outputInstruction, parseOutput } from "../base/typed-output.js";
-import type { EventPair } from "../log/events.js";
+import { type Entry, type EventPair, entry } from "../log/events.js";
+import type { LoggedOptions } from "../log/run-options.js";
 import type { Tree } from "../log/tree.js";
 import type { Json, Outcome, TenonEvent, Usage } from "../sdk/index.js";
 import { abandon, WHY } from "./calls/close.js";
 import { type Decision, draftDecision, findPending, isRepeated } from "./calls/decisions.js";
 import { invoke } from "./calls/invoke.js";
 import { type Direct, planDirect, planSchedule, type ScheduleRun } from "./direct.js";
+import type { History } from "./history.js";
 import { EventHooks, hookEvent } from "./hooks/event-hooks.js";
 import type { Input } from "./input.js";
 import { Journal, type Log } from "./journal.js";
@@ -24,15 +26,23 @@ import {
   withSecrets,
 } from "./run-secrets.js";
 import { failed, type Plan, runThread } from "./run-thread.js";
-import type { LoopContext, Scope } from "./scope.js";
+import { type LoopContext, narrowed, type Scope } from "./scope.js";
 import { startTracing } from "./trace.js";
 
 export type { LoopContext } from "./scope.js";
 export { flushSpans } from "./trace.js";
 
+interface MessageAction extends Input {
+  kind: "message";
+  user?: string;
+  metadata?: Record<string, Json>;
+  options?: LoggedOptions;
+  history?: History;
+}
+
 /** `messageId` is a chat client's id for the message or the answer that it sent. */
 export type Action = { messageId?: string } & (
-  | ({ kind: "message"; metadata?: Record<string, Json> } & Input)
+  | MessageAction
   | Direct
   | ScheduleRun
   | { kind: "resume" }
@@ -163,13 +173,20 @@ async function act(scope: Scope, job: Drive): Promise<Outcome> {
     files: message?.files?.map((file) => ({ ...file, part: hideAllSecrets(scope, file.part) })),
     started: {
       ...setupOf(scope),
+      user: message?.user,
       metadata: message?.metadata,
       output,
       messageId: action.messageId,
     },
-    entries: decided,
+    history: message?.history,
+    entries: message?.options ? [configured(scope, message.options)] : decided,
     work: (within) => agentLoop(within, job.output ?? tree.output),
   });
+}
+
+function configured(scope: Scope, options: LoggedOptions): Entry {
+  const system = options.system && hideAllSecrets(scope, options.system);
+  return entry(scope.thread, "tenon.run.configured", { ...options, system });
 }
 
 function setupOf(scope: Scope): NonNullable<Plan["started"]> {
@@ -204,8 +221,10 @@ function rootScope(context: LoopContext, journal: Journal, signal: AbortSignal):
     name: settings.name,
     role: "default",
     system: () =>
-      [settings.systemPrompt, ...extensions.instructions()].filter(Boolean).join("\n\n"),
-    tools: () => extensions.tools(),
+      [settings.systemPrompt, ...extensions.instructions(), journal.tree.options.system]
+        .filter(Boolean)
+        .join("\n\n"),
+    tools: () => narrowed(journal, extensions.tools()),
   };
   return {
     ...context,

@@ -136,7 +136,7 @@ export class Journal {
 
 /** The fields of Tenon's own events that hold only ids, and names from the config and plugins. */
 const NAMES =
-  /^(plugin|agent|model|hook|tool|guards|authors|askers|actingFor|by|hookOrder|secrets|missingSecrets|id|callId|masked|unoffered)$/;
+  /^(plugin|agent|user|model|hook|tool|tools|guards|authors|askers|actingFor|by|hookOrder|secrets|missingSecrets|id|callId|masked|unoffered)$/;
 
 /**
  * A run's caller chooses its secrets, and one such as "private" or a guard's name must not change

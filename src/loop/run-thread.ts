@@ -6,7 +6,9 @@ import { userMessage } from "../log/messages.js";
 import type { HookInputs, Outcome } from "../sdk/index.js";
 import { closeLooseEnds, WHY } from "./calls/close.js";
 import { markJobs, markPlugin } from "./calls/flow.js";
+import type { History } from "./history.js";
 import { firstTo, runHooks } from "./hooks/run-hooks.js";
+import { importHistory, keepHistory } from "./import-history.js";
 import { type Input, messageOfInput } from "./input.js";
 import { type Scope, Suspension, stopOf } from "./scope.js";
 import { runSpan } from "./spans.js";
@@ -18,6 +20,8 @@ export interface Plan {
   /** The user's message. Without one, the thread goes on from where it stands. */
   text?: string;
   files?: Input["files"];
+  /** Stored before the message, and only with it. */
+  history?: History;
   /** Told to the model after the message. */
   instruction?: string;
   /** What the first entry records besides. */
@@ -115,7 +119,7 @@ async function end(scope: Scope, ending: Ending): Promise<Outcome> {
 async function takeInput(
   scope: Scope,
   source: HookInputs["runStart"]["source"],
-  { text: given, files, instruction }: Plan,
+  { text: given, files, history, instruction }: Plan,
 ): Promise<Ending | undefined> {
   const { thread, journal } = scope;
   const draft: Draft = [];
@@ -139,6 +143,8 @@ async function takeInput(
 
   const expanded = scope.depth === 0 ? await expandCommand(scope, given, draft) : given;
   if (typeof expanded !== "string") return refuse(expanded);
+  const imported = history ? await importHistory(scope, history, draft) : [];
+  if (imported instanceof TenonError) return refuse(failed(imported.code, imported.message));
   const attached = files && { files: files.map(({ part }) => part) };
   const input = await journal.files.offer(files, () =>
     runHooks(scope, "beforeInput", { text: expanded, ...attached }, site),
@@ -148,6 +154,7 @@ async function takeInput(
   if (deny) return refuse(failed("input_denied", `Denied by ${deny.plugin}: ${deny.value}`));
 
   if (files) await journal.files.save(files);
+  if (history) await keepHistory(scope, history, imported);
   const message = messageOfInput({ text: given, files }, input.input.text);
   await journal.commit(entry(thread, "tenon.message.user", { message }), ...draft, ...told);
   return undefined;

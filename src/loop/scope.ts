@@ -126,6 +126,15 @@ export function stopOf({ journal, thread }: Scope): EventData["tenon.run.stoppin
   return journal.tree.root.stop ?? thread.stop;
 }
 
+/** Those that the run option `tools` leaves. */
+export function narrowed(
+  { tree }: Journal,
+  tools: readonly RegisteredTool[],
+): readonly RegisteredTool[] {
+  const names = tree.options.tools;
+  return names ? tools.filter(({ info }) => names.includes(info.name)) : tools;
+}
+
 /** The message that a compaction keeps. */
 export function requestIdOf({ thread, compactsRequest }: Scope): string | undefined {
   return compactsRequest ? undefined : thread.requestId;

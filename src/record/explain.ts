@@ -98,6 +98,7 @@ export class Explainer {
       case "tenon.usage.counted":
         this.spending.count(data.plugin, data.usage);
         break;
+      case "tenon.run.configured":
       case "tenon.model.overflowed":
       case "tenon.model.mended":
         this.addNote(at, summary);

@@ -5,6 +5,7 @@ import { isRecord } from "../base/json.js";
 import { describeIssues, type Issue, jsonSchemaOf, type Schema } from "../base/schema.js";
 import { strict } from "../base/strict.js";
 import type { ThreadFilter } from "../store/store.js";
+import { LOGGED_OPTIONS, userName } from "./run-options.js";
 import type { ApproveOptions, ResumeOptions, RunOptions, RuntimeOptions } from "./runtime.js";
 
 /** An option that is added to a type does not compile until it is added here. */
@@ -87,6 +88,9 @@ const SHAPES = {
       "1 to 200 characters, with no slash and no control character",
       (value) => isText(value) && /^[^/\p{Cc}\p{Cs}]{1,200}$/u.test(value),
     ),
+    user: userName,
+    ...LOGGED_OPTIONS,
+    messages: must("a list of messages", Array.isArray),
     metadata: must("an object", isRecord),
     tags: must("a list of texts", (value) => Array.isArray(value) && value.every(isText)),
     ...resume,
@@ -106,6 +110,7 @@ const SHAPES = {
   answer: resume,
   "threads.list": {
     status: z.enum(["active", "suspended", "archived"], "must be active, suspended or archived."),
+    user: text,
     tag: text,
     since: date,
     until: date,

@@ -4,6 +4,7 @@ import { type Json, toJson } from "../base/json.js";
 import type { Schema } from "../base/schema.js";
 import type { Config } from "../config/index.js";
 import type { Host, PluginState } from "../host/index.js";
+import { toHistory } from "../loop/history.js";
 import { type Action, flushSpans } from "../loop/index.js";
 import { toInput } from "../loop/input.js";
 import { permissionProblem } from "../policy/index.js";
@@ -12,6 +13,7 @@ import { checkOptions, checkText, type Method } from "./check-arguments.js";
 import { INTERNALS, internalsOf, type ServableRuntime } from "./internals.js";
 import { type OpenOptions, open, type Session } from "./open.js";
 import { listenForReloads } from "./reload.js";
+import { loggedOptions } from "./run-options.js";
 import { streamRun } from "./run-stream.js";
 import { Runs } from "./runs.js";
 import type { PluginListing, ResumeOptions, Run, RuntimeOptions } from "./runtime.js";
@@ -87,6 +89,9 @@ function assemble(session: Session, host: Host, store: Store, runs: Runs): Serva
         const action = {
           kind: "message",
           ...toInput(prompt),
+          user: options.user,
+          options: loggedOptions(options),
+          history: options.messages && toHistory(options.messages),
           metadata: metadata && (toJson(metadata) as Record<string, Json>),
         } as const;
         return runs.start(threadId, action, options, emit);

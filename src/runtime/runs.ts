@@ -7,6 +7,7 @@ import { NO_SECRETS } from "../loop/run-secrets.js";
 import type { Schema, TenonEvent } from "../sdk/index.js";
 import type { Store, ThreadChange } from "../store/store.js";
 import { HeldSecrets } from "./held-secrets.js";
+import { assertMessage, senderOf } from "./run-options.js";
 import type { RunOptions, RunResult } from "./runtime.js";
 import { isServerTag, notFound } from "./threads.js";
 import { TreeCache } from "./tree-cache.js";
@@ -204,6 +205,8 @@ export class Runs {
         isListed = true;
       };
       const tree = await this.trees.take(threadId);
+      const message = action.kind === "message" ? action : undefined;
+      if (message) await assertMessage(message, tree, known, context.extensions);
       const files = {
         get: (id: string) => store.files.get(threadId, id),
         put: (bytes: Uint8Array) => store.files.put(threadId, bytes),
@@ -220,12 +223,14 @@ export class Runs {
       const onStart = async (needsModel: boolean): Promise<void> => {
         // A missing key or model is the config's fault, and should leave no failed run behind.
         if (needsModel) {
-          await untilAborted(context.models.language("default"), signal).catch((error) => {
+          const { model } = message?.options ?? tree.optionsOf(message ? "new" : "resume");
+          await untilAborted(context.models.language("default", model), signal).catch((error) => {
             if (!signal.aborted) throw error;
           });
         }
         const change: ThreadChange = {
           agent: context.settings.name,
+          user: known?.user ?? (message && senderOf(message)),
           status: "active",
           lastRun: "running",
         };

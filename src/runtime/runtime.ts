@@ -5,7 +5,7 @@ import type { TenonEvent } from "../sdk/events.js";
 import type { Usage } from "../sdk/messages.js";
 import type { Outcome } from "../sdk/outcome.js";
 import type { Health, Plugin, PluginClass, ReloadResult, TrustLevel } from "../sdk/plugin.js";
-import type { LanguageModel } from "../sdk/provider.js";
+import type { CallSettings, LanguageModel } from "../sdk/provider.js";
 import type { Tool, ToolInfo } from "../sdk/tool.js";
 import type { ThreadFilter, ThreadInfo } from "../store/store.js";
 
@@ -47,6 +47,20 @@ export interface ResumeOptions<S extends Schema | undefined = undefined> {
 export interface RunOptions<S extends Schema | undefined = undefined> extends ResumeOptions<S> {
   /** An exact id: a new thread, or one to go on with. */
   threadId?: string;
+  /**
+   * Owns a new thread, is `call.metadata.user` in all its runs, and has a memory apart. A run as
+   * another user is refused.
+   */
+  user?: string;
+  /** `provider:model`, in place of `models.default`. This and the next three last for this run. */
+  model?: string;
+  /** Added to the agent's system prompt. */
+  system?: string;
+  settings?: CallSettings;
+  /** The names of the only tools that this run and its subagents have. */
+  tools?: readonly string[];
+  /** The history of a new thread, as the AI SDK's `ModelMessage`s. */
+  messages?: readonly { role: string; content: string | readonly object[] }[];
   /**
    * Stored, and read by every plugin as `call.metadata`, `untrusted` ones too: put a key in `secrets`.
    * The thread keeps it until a later run replaces it.

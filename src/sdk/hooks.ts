@@ -86,6 +86,8 @@ export const HOOKS = {
   beforeInput: {
     gets: input<{
       text: string;
+      /** Set for a text of the run option `messages`: the role of its message. */
+      imported?: Message["role"];
       /** Absent if the message has none. `call.file` reads one. */
       files?: readonly AttachedFile[];
     }>(),

@@ -16,6 +16,19 @@ export type EmbeddingModel =
       doEmbed(options: never): PromiseLike<unknown>;
     };
 
+/** The AI SDK's call settings, as a run takes them. */
+export interface CallSettings {
+  maxOutputTokens?: number;
+  temperature?: number;
+  topP?: number;
+  topK?: number;
+  presencePenalty?: number;
+  frequencyPenalty?: number;
+  stopSequences?: string[];
+  seed?: number;
+  maxRetries?: number;
+}
+
 /** The section `providers.<name>` of the config. */
 export interface ProviderSettings {
   name: string;

@@ -37,6 +37,8 @@ export const LISTED_STATUSES = [
 ] as const;
 
 export interface ThreadFilter {
+  /** Only the threads that this user owns. */
+  user?: string;
   /** The thread's own, or that of its last run. */
   status?: ThreadInfo["status"] | ThreadInfo["lastRun"];
   tag?: string;
@@ -51,7 +53,6 @@ export interface IndexFilter extends ThreadFilter {
   /** Only threads whose id Tenon made. Format 1 did not say, so there any UUID counts. */
   madeId?: true;
   agent?: string;
-  user?: string;
   /** Leaves out the threads with one of these tags, be it alone or before a colon. */
   notTagged?: readonly string[];
 }

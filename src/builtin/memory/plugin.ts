@@ -75,12 +75,14 @@ export default definePlugin(
         },
 
         // Not in `beforeInput`, where the message still holds what the guards will take out.
-        async beforeModel({ purpose }, call) {
+        async beforeModel({ purpose, requestId }, call) {
           const at = purpose === "agent" ? await call.state.get<number>(NEW_MESSAGE_AT) : undefined;
           if (at === undefined) return;
           await call.state.set(NEW_MESSAGE_AT, undefined);
           const history = await call.history();
-          const turn = turnAt(history, at);
+          // Imported messages come between the start of the run and its own.
+          const requestAt = history.findIndex(({ id }) => id === requestId);
+          const turn = turnAt(history, Math.max(at, requestAt));
           if (!turn) return;
           await call.state.set(TURN, turn);
 

@@ -4,7 +4,7 @@ import { isRecord } from "../../base/json.js";
 import type { Args } from "../../log/event-fields.js";
 import { isEvent } from "../../log/events.js";
 import { OPERATOR } from "../../loop/caller.js";
-import type { ResumeOptions, Run, Runtime } from "../../runtime/runtime.js";
+import type { ResumeOptions, Run, RunOptions, Runtime } from "../../runtime/runtime.js";
 import type { TenonEvent } from "../../sdk/events.js";
 import { toolCallsOf } from "../../sdk/messages.js";
 import { exitCodeOf, showEnding, showNextSteps } from "../display/ending.js";
@@ -16,7 +16,8 @@ import type { RunFlags } from "../flags.js";
 import { withRuntime } from "../with-runtime.js";
 
 export async function run(
-  flags: RunFlags & { thread?: string; tag?: string[] },
+  flags: RunFlags &
+    Pick<RunOptions, "user" | "system" | "tools"> & { thread?: string; tag?: string[] },
   argument?: string,
 ): Promise<number> {
   const prompt = argument ?? (process.stdin.isTTY ? "" : (await text(process.stdin)).trimEnd());
@@ -24,8 +25,9 @@ export async function run(
     const cure = 'Give one, as in tenon run "List the files", or pipe it in, or use tenon chat.';
     throw invalidArgument(`There is no prompt. ${cure}`);
   }
+  const { thread: threadId, tag: tags, user, system, tools } = flags;
   return followRun(flags, (runtime, options) =>
-    runtime.run(prompt, { ...options, threadId: flags.thread, tags: flags.tag }),
+    runtime.run(prompt, { ...options, threadId, tags, user, system, tools }),
   );
 }
 

@@ -7,7 +7,7 @@ import { textOf } from "../../sdk/messages.js";
 import type { Outcome } from "../../sdk/outcome.js";
 import { agentLoop } from "../loop.js";
 import { type Ending, runThread } from "../run-thread.js";
-import { type Agent, type Scope, Suspension, withAuthor } from "../scope.js";
+import { type Agent, narrowed, type Scope, Suspension, withAuthor } from "../scope.js";
 import { markPlugin } from "./flow.js";
 
 /** Runs a subagent in a child thread. The child's id follows from `key`, so a resume finds it. */
@@ -41,7 +41,7 @@ async function runChild(
   const scope: Scope = {
     ...parent,
     thread,
-    agent: agentOf(parent.agent, subagent, built),
+    agent: agentOf(parent, subagent, built),
     actingFor: [...withAuthor(parent, parent.actingFor, caller), subagent.plugin],
     inside: [],
     depth: parent.depth + 1,
@@ -68,7 +68,7 @@ export async function scopeOfThread(root: Scope, id: string): Promise<Scope> {
   const subagent = root.extensions.subagents().find(({ name }) => name === thread.agent);
   if (!subagent) throw invalidArgument(`There is no subagent "${thread.agent}" any more.`);
   const built = await subagent.hold(() => untilAborted(subagent.build(), root.signal));
-  const agent = agentOf(parent.agent, subagent, built);
+  const agent = agentOf(parent, subagent, built);
   return { ...parent, thread, agent, depth: parent.depth + 1 };
 }
 
@@ -96,7 +96,11 @@ function findSubagent(
   return subagent;
 }
 
-function agentOf(parent: Agent, { name, role }: RegisteredSubagent, built: BuiltSubagent): Agent {
+function agentOf(
+  { agent: parent, journal }: Scope,
+  { name, role }: RegisteredSubagent,
+  built: BuiltSubagent,
+): Agent {
   const wanted = built.tools;
   // A name that the parent lacks, as when its group is switched off, is left out.
   const pick = (tool: string | RegisteredTool): RegisteredTool[] =>
@@ -108,7 +112,7 @@ function agentOf(parent: Agent, { name, role }: RegisteredSubagent, built: Built
       "run" in built
         ? ""
         : [built.inheritPrompt && parent.system(), built.prompt].filter(Boolean).join("\n\n"),
-    tools: wanted ? () => wanted.flatMap(pick) : parent.tools,
+    tools: wanted ? () => narrowed(journal, wanted.flatMap(pick)) : parent.tools,
   };
 }
 

@@ -8,6 +8,7 @@ import { freeze } from "../../base/json.js";
 import { OUTPUT_RETRIES } from "../../base/typed-output.js";
 import { CALLER, type NamedChatModel } from "../../extensions.js";
 import { type EventData, entry } from "../../log/events.js";
+import type { CallSettings } from "../../sdk/provider.js";
 import type { ToolInfo } from "../../sdk/tool.js";
 import { callerOf } from "../caller.js";
 import type { Scope } from "../scope.js";
@@ -43,7 +44,8 @@ export function liveModel(
     rules: Rules,
     { unseen, once }: Asking,
   ): Promise<Reply> {
-    const retrying = once ? { ...scope, settings: { ...settings, maxRetries: 0 } } : scope;
+    const { maxRetries = settings.maxRetries } = once ? { maxRetries: 0 } : chosen(scope, call);
+    const retrying = { ...scope, settings: { ...settings, maxRetries } };
     const options = { ...viewOf(request, rules), [CALLER]: callerOf(scope, settings.modelTimeout) };
     const watch = {
       signal,
@@ -82,11 +84,14 @@ export function showDelta({ journal, thread }: Scope, kind: DeltaKind, text: str
   journal.show(entry(thread, "tenon.model.delta", { kind, text }));
 }
 
-function optionsFor(
-  { settings, journal, thread }: Scope,
-  call: ModelCall,
-  { system, messages, tools }: Request,
-): Unfitted {
+/** The run's own settings. A stop sequence or a low limit would spoil a summary, or a guard's verdict. */
+function chosen({ journal }: Scope, { purpose }: ModelCall): CallSettings {
+  return (purpose === "agent" && journal.tree.options.settings) || {};
+}
+
+function optionsFor(scope: Scope, call: ModelCall, { system, messages, tools }: Request): Unfitted {
+  const { settings, journal, thread } = scope;
+  const { maxRetries: _, ...ofRun } = chosen(scope, call);
   const isAnswer = call.purpose === "agent" && thread === journal.tree.root;
   const { sentBack } = thread;
   const opening: LanguageModelV3Prompt = system ? [{ role: "system", content: system }] : [];
@@ -99,6 +104,7 @@ function optionsFor(
     isLastTry: isAnswer && sentBack.output >= OUTPUT_RETRIES && sentBack.continue === 0,
     maxOutputTokens: call.maxOutputTokens ?? settings.maxOutputTokens,
     temperature: settings.temperature,
+    ...ofRun,
   };
 }
 

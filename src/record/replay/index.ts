@@ -122,7 +122,7 @@ function timeOf(event: RecordedEvent | undefined): number {
 
 /** Nothing, if a person's reply has no question to go to: the replay has already taken another way. */
 function actionOf(
-  { started, from, decision, call }: RecordedRun,
+  { started, from, decision, call, options, imported }: RecordedRun,
   recording: Recording,
   tree: Tree,
 ): Action | "skip" | undefined {
@@ -131,7 +131,10 @@ function actionOf(
   if (started.source !== "resume") {
     const input = recording.inputs.get(from);
     if (!input) return "skip";
-    return { kind: "message", text: input.value, files: input.files, metadata: started.metadata };
+    const { value: text, files } = input;
+    const { user, metadata } = started;
+    const history = imported && { messages: imported };
+    return { kind: "message", text, files, user, metadata, options, history };
   }
   if (!decision) return { kind: "resume" };
   const asked = recording.asked.get(decision.data.id);

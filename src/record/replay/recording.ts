@@ -92,7 +92,7 @@ export class Recording {
     if (type === "tenon.approval.requested") this.askedCalls.add(idOf(threadId, data.callId));
     if (type === "tenon.hook.changed" && !data.dryRun) {
       const subject =
-        data.hook === "beforeInput" ? this.starts.get(threadId)?.seq : (data.id ?? "");
+        data.id ?? (data.hook === "beforeInput" ? this.starts.get(threadId)?.seq : "");
       const id = idOf(threadId, `${data.hook} ${subject}`);
       // Later changes to a call's arguments may be to a person's, which its caller never gave.
       const isLate = this.askedCalls.has(idOf(threadId, subject ?? ""));

@@ -1,4 +1,5 @@
 import type { EventData } from "../../log/events.js";
+import type { Message } from "../../sdk/messages.js";
 import type { Outcome } from "../../sdk/outcome.js";
 import type { RecordedEvent } from "../log-reader.js";
 
@@ -9,6 +10,8 @@ export interface RecordedRun {
   to: number;
   events: RecordedEvent[];
   started: EventData["tenon.run.started"];
+  options?: EventData["tenon.run.configured"];
+  imported?: Message[];
   /** What a person replied, if that is what made the thread go on. */
   decision?: RecordedEvent & { type: "tenon.approval.decided" | "tenon.question.answered" };
   /** The call from outside that the run was for. */
@@ -38,6 +41,8 @@ export function runsOf(events: readonly RecordedEvent[]): RecordedRun[] {
     if (!run) continue;
     run.to = seq;
     run.events.push(event);
+    if (type === "tenon.run.configured") run.options = data;
+    if (type === "tenon.message.imported") run.imported = [...(run.imported ?? []), data.message];
     if (type === "tenon.tool.requested") run.call = data;
     const isReply = type === "tenon.approval.decided" || type === "tenon.question.answered";
     if (isReply && seq === run.from + 1 && run.started.source === "resume") run.decision = event;

@@ -42,9 +42,10 @@ export function stubExtensions(
   /** The field that this hook sees as the hooks left it last time, and so must not change twice. */
   const settledField = (
     name: HookName,
-    { id }: { id?: string },
+    { id, imported }: { id?: string; imported?: string },
     { threadId, rootThreadId }: Call,
   ): string | undefined => {
+    if (name === "beforeInput" && imported) return "text";
     if (name === "beforeInput" && withheldInput && threadId === rootThreadId) return "text";
     if (name === "afterModel" && playback.withheldReplies.has(threadId)) return "response";
     if (name === "afterTool" && recording.results.get(idOf(threadId, id ?? ""))?.withheld)

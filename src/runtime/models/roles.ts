@@ -1,5 +1,11 @@
 import type { LanguageModelV3 } from "@ai-sdk/provider";
-import { ConfigurationError, codeOf, messageOf, TenonError } from "../../base/errors.js";
+import {
+  ConfigurationError,
+  codeOf,
+  invalidArgument,
+  messageOf,
+  TenonError,
+} from "../../base/errors.js";
 import { own } from "../../base/json.js";
 import { suggest } from "../../base/names.js";
 import type { Config } from "../../config/index.js";
@@ -74,10 +80,22 @@ export class Roles implements ModelRoles {
     return types.flatMap((type) => this.host.findProvider(type) ?? []);
   }
 
-  async language(role: string): Promise<NamedChatModel> {
-    const name = await this.nameOf(role);
-    this.announceDefault(role, name);
+  async language(role: string, chosen?: string): Promise<NamedChatModel> {
+    const isChosen = chosen && (role === "default" || !own(this.roles, role));
+    const name = isChosen ? await this.admit(chosen) : await this.nameOf(role);
+    if (!isChosen) this.announceDefault(role, name);
     return { ...(await this.chatModel(name)), fallbacks: this.fallbacksOf(role, name) };
+  }
+
+  /** A run may choose a model whose provider no role has, and so is not yet protected. */
+  private async admit(name: string): Promise<string> {
+    if (name === this.givenInCode?.name) return name;
+    const state = this.assertProvided(name, (message) =>
+      invalidArgument(`The model "${name}": ${message}`),
+    );
+    if (state.status === "available" && state.candidate.source !== "core")
+      await this.host.protect([...this.plugins(), state]);
+    return name;
   }
 
   private fallbacksOf(role: string, model: string): NamedChatModel["fallbacks"] {

@@ -43,7 +43,7 @@ export async function withFallbacks<Answer>(
 
 async function liveModels(scope: Scope, call: ModelCall): Promise<Source> {
   const { models, signal, journal, throttles } = scope;
-  const own = await untilAborted(models.language(call.role), signal);
+  const own = await untilAborted(models.language(call.role, journal.tree.options.model), signal);
   if (!own.fallbacks?.length) return liveModel(scope, call, own);
 
   const failed = failures.get(journal) ?? new Map<string, number>();
