@@ -27,6 +27,8 @@ const project = (name, { folder, isolate }) => ({
     alias: [
       { find: /^tenon-agent$/, replacement: inRoot(`${folder}/index.js`) },
       { find: /^tenon-agent\/testing$/, replacement: inRoot(`${folder}/testing/index.js`) },
+      { find: /^tenon-agent\/server$/, replacement: inRoot(`${folder}/server/handler.js`) },
+      { find: /^tenon-agent\/client$/, replacement: inRoot(`${folder}/client/index.js`) },
       { find: /^(\.\.\/)+src\//, replacement: inRoot(`${folder}/`) },
     ],
   },

@@ -22,6 +22,7 @@ const mayImport = {
   loop: ["extensions.js", ...everywhere],
   host: ["extensions.js", ...belowHost],
   "extensions.js": everywhere,
+  client: everywhere,
   store: everywhere,
   config: everywhere,
   formats: belowHost.slice(1),
@@ -100,14 +101,16 @@ test("a circle is found", () => {
   expect(circlesIn(graph)).toEqual(["b -> c -> b"]);
 });
 
-test("the web pages import log/, and what is below it", () => {
+test("the web pages import client/, log/, and what is below them", () => {
   const fromSrc = edgesOf(web).filter(([, to]) => !to.startsWith("../web/"));
   expect(fromSrc.length).toBeGreaterThan(0);
-  expect(fromSrc.filter(([, to]) => !everywhere.includes(to.split("/")[0]))).toEqual([]);
+  expect(fromSrc.filter(([, to]) => !["client", ...everywhere].includes(to.split("/")[0]))).toEqual(
+    [],
+  );
 });
 
-test("log/ needs no Node", async () => {
-  const entryPoints = [...source.keys()].filter((file) => file.startsWith("log/"));
+test("log/ and client/ need no Node", async () => {
+  const entryPoints = [...source.keys()].filter((file) => /^(log|client)\//.test(file));
   const options = { absWorkingDir: src, outdir: "unused", write: false, logLevel: "silent" };
   const bundle = (files) =>
     build({ ...options, entryPoints: files, bundle: true, platform: "browser" });

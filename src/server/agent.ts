@@ -25,7 +25,16 @@ export function tagOf(agent: string): string {
   return `served:${encodeURIComponent(agent)}`;
 }
 
-/** An agent in service. A thread's tags say whose it is, so agents may share a store. */
+/** The sign-in's secrets outrank a client's, and go to no other user's thread. */
+function secretsOf(
+  { user, secrets }: Principal,
+  thread: ThreadInfo | undefined,
+  given: Job["secrets"],
+): Job["secrets"] {
+  return secrets && (thread?.user ?? user) === user ? { ...given, ...secrets } : given;
+}
+
+/** An agent in service. A thread's tags say which agent's it is, so agents may share a store. */
 export class Agent {
   readonly store: Store;
   readonly settings: Settings;
@@ -51,23 +60,25 @@ export class Agent {
     filter: Pick<ThreadFilter, "status" | "until" | "limit">,
   ): Promise<ThreadInfo[]> {
     const { threads } = this.store;
-    const own = await threads.list({ ...filter, tag: this.ownerTag(principal) });
-    if (principal.role !== "operator") return own;
+    const tagged = await threads.list({ ...filter, tag: this.ownerTag(principal.user) });
     const local = await threads.list({
       ...filter,
       agent: this.settings.name,
       notTagged: SERVER_TAGS,
+      user: principal.role === "operator" ? undefined : principal.user,
     });
-    return [...own, ...local]
+    return [...tagged.filter((thread) => this.mayUse(principal, thread)), ...local]
       .sort((a, b) => b.updatedAt.localeCompare(a.updatedAt))
       .slice(0, filter.limit);
   }
 
   /** Another's thread is as absent as one that never was. */
   async thread(principal: Principal, id: string): Promise<ThreadInfo> {
-    const thread = await this.store.threads.get(id);
-    if (thread?.tags.includes(this.ownerTag(principal))) return thread;
-    if (thread && principal.role === "operator" && this.isLocal(thread)) return thread;
+    const { threads } = this.store;
+    // An application may hand out the id of a run that it has only just started.
+    const begun = () => this.runtime[INTERNALS].runs.begun(id).then(() => threads.get(id));
+    const thread = (await threads.get(id)) ?? (await begun());
+    if (thread && this.mayUse(principal, thread)) return thread;
     throw new TenonError("thread_not_found", `You have no thread "${id}" with ${this.name}.`);
   }
 
@@ -84,7 +95,7 @@ export class Agent {
       text: message,
       metadata: { ...metadata, user: principal.user, ...hashedAddress(principal) },
       tags: this.tagsFor(principal, thread),
-      secrets,
+      secrets: secretsOf(principal, thread, secrets),
     });
   }
 
@@ -92,7 +103,10 @@ export class Agent {
   async continueRun(principal: Principal, thread: ThreadInfo, given: Job): Promise<Accepted> {
     const job = given.kind === "approve" ? { ...given, by: principal.user } : given;
     if (job.kind === "approve" && this.needsOthers) return this.decideForOwner(job);
-    const accepted = await this.submit(job);
+    const accepted = await this.submit({
+      ...job,
+      secrets: secretsOf(principal, thread, job.secrets),
+    });
     // Only a thread with the tag is resumed after a crash.
     if (!thread.tags.includes(this.tag))
       await this.store.threads.save(thread.id, { tags: this.tagsFor(principal, thread) });
@@ -117,15 +131,25 @@ export class Agent {
     );
   }
 
+  /** The index names the owner. An operator also has the threads begun without a server. */
+  private mayUse({ user, role }: Principal, thread: ThreadInfo): boolean {
+    const isTagged = thread.tags.includes(this.ownerTag(user));
+    if (role === "operator" && (isTagged || this.isLocal(thread))) return true;
+    return thread.user === undefined ? isTagged : thread.user === user && this.serves(thread);
+  }
+
   private isLocal({ agent, tags }: ThreadInfo): boolean {
     return agent === this.settings.name && !tags.some(isServerTag);
   }
 
   private tagsFor(principal: Principal, thread?: ThreadInfo): string[] {
-    return [...new Set([...(thread?.tags ?? []), this.tag, this.ownerTag(principal)])];
+    const users = [thread?.user ?? principal.user, principal.user].map((user) =>
+      this.ownerTag(user),
+    );
+    return [...new Set([...(thread?.tags ?? []), this.tag, ...users])];
   }
 
-  private ownerTag({ user }: Principal): string {
+  private ownerTag(user: string): string {
     return `${this.tag}/${user}`;
   }
 }

@@ -38,7 +38,11 @@ export class Agents {
   private readonly opened: ServableRuntime[] = [];
   private readonly stopping = new AbortController();
 
-  private constructor(private readonly metrics: Metrics) {}
+  private constructor(
+    private readonly metrics: Metrics,
+    /** It leaves out some that are served. */
+    readonly isPartial = false,
+  ) {}
 
   /** Throws only if none can start. */
   static async open(options: AgentOptions, metrics: Metrics): Promise<Agents> {
@@ -87,6 +91,14 @@ export class Agents {
       throw new TenonError("unavailable", `${name} did not start. The server's log says why.`);
     const names = [...this.ready.keys()].join(", ");
     throw new TenonError("agent_not_found", `There is no agent "${name}". These are: ${names}.`);
+  }
+
+  /** For a sign-in that holds for these alone. The others are as absent as one that never was. */
+  only(names: readonly string[] | undefined): Agents {
+    if (!names) return this;
+    const some = new Agents(this.metrics, names.length < this.ready.size);
+    for (const name of names) some.ready.set(name, this.get(name));
+    return some;
   }
 
   /** Begins the work that no request asks for. */

@@ -141,13 +141,14 @@ async function answer(
   const { req } = context;
   const { principal } = context.var;
   const params: Record<string, string> = req.param();
+  const scoped = { ...server, agents: server.agents.only(principal?.agents) };
   const result = await route.handle({
-    ...server,
+    ...scoped,
     request: req.raw,
     params,
     query: route.query && checked(route.query, req.query(), "query"),
     body: route.body && checked(route.body, parseJson(await req.text(), route.mostBytes), "body"),
-    ...(principal && { principal, ...(await findTargets(server, principal, params)) }),
+    ...(principal && { principal, ...(await findTargets(scoped, principal, params)) }),
   });
   if (result instanceof Response) return result;
   const headers = { "cache-control": "no-store" };

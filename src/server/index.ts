@@ -1,4 +1,5 @@
 // `tenon serve`: the handler, with a socket, tokens and runtimes of its own.
+import type { Logger } from "../sdk/context.js";
 import { type AgentOptions, Agents } from "./agents.js";
 import { createApp } from "./app.js";
 import { checkHost } from "./http/guards.js";
@@ -39,7 +40,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   try {
     const app = createApp(service, {
       checkHost: checkHost(options.host, options.allowedHosts),
-      findUser: signIn(options.authenticate, trustedProxies),
+      findUser: signIn(options.authenticate, trustedProxies, await jwtCheckOf(agents, logger)),
       addressOf: visitorAddresses(trustedProxies, logger),
       rate,
       logger,
@@ -59,4 +60,13 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     await close();
     throw error;
   }
+}
+
+async function jwtCheckOf({ ready }: Agents, logger: Logger) {
+  const settings = [...ready].flatMap(([name, { settings }]) =>
+    settings.server.jwt ? [[name, settings.server.jwt] as const] : [],
+  );
+  if (settings.length === 0) return undefined;
+  const { jwtSignIn } = await import("./http/jwt.js");
+  return jwtSignIn(new Map(settings), logger);
 }

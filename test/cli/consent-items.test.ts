@@ -102,6 +102,7 @@ test.each<[object, RegExp]>([
   ],
   [{ system_prompt: "${SECRET}", "agent.max_depth": "${DEPTH:-2}" }, /system_prompt: SECRET/],
   [{ widget: {}, cors_origins: [AT] }, /no token, also from/],
+  [{ "server.jwt": { jwks_url: AT, issuer: AT, audience: "a" } }, /key listed at https:..far/],
 ])("%j needs consent, and --confined leaves it out", async (config, expected) => {
   const { file } = agent(config);
   const shown = (await itemsOf(await loadConfig(file))).map(({ key, text }) => `${key}: ${text}`);
@@ -158,7 +159,7 @@ test.each<[object, string, string | Uint8Array, string]>([
 
 test("a new section of the config has been judged in runtime/consent/", () => {
   const covered =
-    "workspace providers agent tools subagents skills persistence plugins extensions knowledge widget cors_origins";
-  const harmless = "$schema name description system_prompt models agents_md prices budget server";
+    "workspace providers agent tools subagents skills persistence plugins extensions knowledge widget cors_origins server";
+  const harmless = "$schema name description system_prompt models agents_md prices budget";
   expect(Object.keys(fileSchema.shape).sort()).toEqual(`${covered} ${harmless}`.split(" ").sort());
 });

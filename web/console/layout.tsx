@@ -11,8 +11,8 @@ import { ThreadPage } from "./thread/thread-page.js";
 import { ThreadList } from "./thread-list.js";
 import { useResource } from "./use-resource.js";
 
-export function Layout({ route, onSignOut }: { route: Route; onSignOut(): void }) {
-  const { data, error } = useResource<{ agents: Agent[] }>("agents", 30);
+export function Layout({ route, onSignOut }: { route: Route; onSignOut?(): void }) {
+  const { data, error } = useResource("listAgents", {}, 30);
   const [isMenuOpen, setMenuOpen] = useState(false);
   // Counts what the open thread has been through, so that the list need not wait for its next look.
   const [changes, setChanges] = useState(0);

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
-import { hasStatus, pathOf, useApi } from "./api.js";
+import type { Routes } from "../../src/client/index.js";
+import { hasStatus, IS_MOUNTED, useApi } from "./api.js";
 import { duration, facts } from "./format.js";
 import { Header } from "./parts/header.js";
 import { Icon } from "./parts/icon.js";
@@ -8,21 +9,7 @@ import { lookOf, Status, type Tone } from "./parts/status.js";
 import { useAction } from "./use-action.js";
 import { useResource } from "./use-resource.js";
 
-interface Plugin {
-  name: string;
-  status: string;
-  source: string;
-  trust: string;
-  path?: string;
-  version?: string;
-  description?: string;
-  permissions?: string[];
-  withheld?: string[];
-  health?: { status: string; message?: string };
-  error?: string;
-  shadowedBy?: { source: string; path?: string };
-  loadMs?: number;
-}
+type Plugin = Routes["listPlugins"]["reply"]["plugins"][number];
 
 const TRUST = new Map<string, [Tone, string]>([
   ["built-in", ["quiet", "Part of Tenon"]],
@@ -40,14 +27,22 @@ function groupOf({ status, trust, health }: Plugin): (typeof GROUPS)[number] {
 }
 
 export function Plugins({ agent }: { agent: string }) {
-  const { data, error, refresh } = useResource<{ plugins: Plugin[] }>(pathOf(agent, "plugins"), 30);
+  const { data, error, refresh } = useResource("listPlugins", { agent }, 30);
   if (hasStatus(error, 403)) {
     return (
       <>
         <Header title="Plugins" />
         <Empty icon="shield" title="Only the operator sees the plugins">
           <p>
-            Sign in with <code>TENON_TOKEN</code> to see their trust, permissions and health.
+            Sign in{" "}
+            {IS_MOUNTED ? (
+              "as an operator"
+            ) : (
+              <>
+                with <code>TENON_TOKEN</code>
+              </>
+            )}{" "}
+            to see their trust, permissions and health.
           </p>
         </Empty>
       </>
@@ -95,7 +90,7 @@ function Card({ agent, plugin, onReload }: { agent: string; plugin: Plugin; onRe
 
   async function reload(): Promise<void> {
     setReloaded(false);
-    const result = await api.post<{ error?: string }>(pathOf(agent, "plugins", name, "reload"));
+    const result = await api.reloadPlugin({ agent, plugin: name });
     onReload();
     if (result.error) throw new Error(result.error);
     setReloaded(true);

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import type { Agent } from "./api.js";
+import { type Agent, ICON } from "./api.js";
 import { Icon, IconButton } from "./parts/icon.js";
 import { linkTo, type Route } from "./route.js";
 import { ShortcutsButton } from "./shortcuts.js";
@@ -12,7 +12,7 @@ interface SidebarProps {
   /** Counts only on a narrow screen, where it is a drawer. */
   isOpen: boolean;
   onClose(): void;
-  onSignOut(): void;
+  onSignOut?(): void;
   children: ComponentChildren;
 }
 
@@ -32,7 +32,7 @@ export function Sidebar({ agents, route, isOpen, onClose, onSignOut, children }:
         onClick={({ target }) => target instanceof Element && target.closest("a") && onClose()}
       >
         <div class="brand">
-          <img src="icon.svg" alt="" width="22" height="22" />
+          <img src={ICON} alt="" width="22" height="22" />
           <strong>Tenon</strong>
           {agents.length === 1 ? (
             <span class="muted clip">{agent}</span>
@@ -67,7 +67,7 @@ export function Sidebar({ agents, route, isOpen, onClose, onSignOut, children }:
           </a>
           <ThemeButton />
           <ShortcutsButton />
-          <IconButton icon="leave" label="Sign out" onClick={onSignOut} />
+          {onSignOut && <IconButton icon="leave" label="Sign out" onClick={onSignOut} />}
         </footer>
       </nav>
       {isOpen && (

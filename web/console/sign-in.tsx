@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { Api, hasStatus } from "./api.js";
+import { clientOf, hasStatus, ICON, IS_MOUNTED } from "./api.js";
 import { Problem } from "./parts/states.js";
 import { fitsHeader, keepToken } from "./token.js";
 import { useAction } from "./use-action.js";
@@ -27,9 +27,11 @@ export function SignIn({
     // The whole link or header, as the server printed it, will do too.
     const token = (field.current?.value ?? "").trim().replace(/^.*(#token=|Bearer +)/, "");
     if (!fitsHeader(token)) throw new Error(WRONG);
-    await new Api(token).get("agents").catch((thrown) => {
-      throw hasStatus(thrown, 401) ? new Error(WRONG) : thrown;
-    });
+    await clientOf(token)
+      .listAgents()
+      .catch((thrown) => {
+        throw hasStatus(thrown, 401) ? new Error(WRONG) : thrown;
+      });
     keepToken(token, isLasting);
     onToken(token);
   }
@@ -43,12 +45,18 @@ export function SignIn({
           void run(signIn);
         }}
       >
-        <img src="icon.svg" alt="" width="40" height="40" />
+        <img src={ICON} alt="" width="40" height="40" />
         <h1>Open the console</h1>
-        <p class="muted">
-          Follow the link that <code>tenon serve</code> printed, or paste your{" "}
-          <code>TENON_TOKEN</code>.
-        </p>
+        {IS_MOUNTED ? (
+          <p class="muted">
+            Sign in to the application and load this page again, or paste a token that it takes.
+          </p>
+        ) : (
+          <p class="muted">
+            Follow the link that <code>tenon serve</code> printed, or paste your{" "}
+            <code>TENON_TOKEN</code>.
+          </p>
+        )}
         <input
           ref={field}
           type="password"
@@ -61,7 +69,7 @@ export function SignIn({
           <input type="checkbox" onChange={(event) => setLasting(event.currentTarget.checked)} />
           Stay signed in on this browser
         </label>
-        <Problem error={error ?? (wasRefused ? { message: STALE } : undefined)} />
+        <Problem error={error ?? (wasRefused && !IS_MOUNTED ? { message: STALE } : undefined)} />
         <button type="submit" class="button primary" disabled={isBusy}>
           Sign in
         </button>

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { pathOf, type Thread } from "./api.js";
+import type { Thread } from "./api.js";
 import { age } from "./format.js";
 import { Disclosure } from "./parts/disclosure.js";
 import { Loading, Problem } from "./parts/states.js";
@@ -19,15 +19,12 @@ interface ListProps {
   changes: number;
 }
 
-type Listed = { threads: Thread[] };
-
 export function ThreadList({ agent, current, changes }: ListProps) {
   const [limit, setLimit] = useState(PAGE);
   const [filter, setFilter] = useState("");
-  const path = pathOf(agent, "threads");
-  const recent = useResource<Listed>(`${path}?limit=${filter ? MOST : limit}`, EVERY_SECONDS);
+  const recent = useResource("listThreads", { agent, limit: filter ? MOST : limit }, EVERY_SECONDS);
   // A thread may wait for so long that it is no longer among the recent.
-  const waiting = useResource<Listed>(`${path}?status=suspended`, EVERY_SECONDS);
+  const waiting = useResource("listThreads", { agent, status: "suspended" }, EVERY_SECONDS);
   useEffect(() => {
     if (changes === 0) return;
     recent.refresh();

@@ -1,10 +1,14 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { RequestError } from "../shared/request.js";
+import { RequestError, type Routes } from "../../src/client/index.js";
 import { useApi } from "./api.js";
 
 const RETRY_SECONDS = 3;
 /** However often a refresh is asked for, requests are this far apart. */
 const PAUSE_MILLISECONDS = 500;
+
+type Readable = {
+  [Name in keyof Routes]: Routes[Name] extends { reply: unknown } ? Name : never;
+}[keyof Routes];
 
 export interface Resource<Data> {
   /** The last that was read. It stays while a refresh is under way, and when one fails. */
@@ -14,7 +18,12 @@ export interface Resource<Data> {
 }
 
 /** Reads a route, again every so many seconds while the page is seen, and after a passing failure. */
-export function useResource<Data>(path: string, everySeconds?: number): Resource<Data> {
+export function useResource<Name extends Readable>(
+  route: Name,
+  input: Routes[Name]["input"],
+  everySeconds?: number,
+): Resource<Routes[Name]["reply"]> {
+  type Data = Routes[Name]["reply"];
   const api = useApi();
   const [state, setState] = useState<{ data?: Data; error?: Error }>({});
   const reader = useMemo(() => {
@@ -29,7 +38,7 @@ export function useResource<Data>(path: string, everySeconds?: number): Resource
       if (isBusy || isOver) return;
       clearTimeout(timer);
       isBusy = true;
-      const next = await api.get<Data>(path).then(
+      const next = await (api[route] as (given: typeof input) => Promise<Data>)(input).then(
         (data) => ({ data, error: undefined }),
         (error: Error) => ({ error }),
       );
@@ -47,7 +56,7 @@ export function useResource<Data>(path: string, everySeconds?: number): Resource
       clearTimeout(timer);
     };
     return { refresh: () => void read(), stop };
-  }, [api, path, everySeconds]);
+  }, [api, route, JSON.stringify(input), everySeconds]);
 
   useEffect(() => {
     reader.refresh();

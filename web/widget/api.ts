@@ -1,17 +1,10 @@
+import { readMessages } from "../../src/client/events.js";
+import { request } from "../../src/client/request.js";
+import type { Routes } from "../../src/client/routes.js";
 import type { VisitorEvent } from "../../src/log/visitor-events.js";
-import { request } from "../shared/request.js";
-import { readMessages } from "../shared/sse.js";
 import type { BrowserStorage } from "./storage.js";
 
-export interface Settings {
-  title: string;
-  greeting?: string;
-  placeholder: string;
-  suggestions: string[];
-  color: string;
-  maxMessageChars: number;
-  readsPage: boolean;
-}
+export type Settings = Routes["getWidget"]["reply"];
 
 /** The visitor's routes. */
 export class Api {

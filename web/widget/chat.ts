@@ -1,6 +1,6 @@
+import { RequestError } from "../../src/client/request.js";
 import { Transcript } from "../../src/log/transcript.js";
 import type { VisitorEvent } from "../../src/log/visitor-events.js";
-import { RequestError } from "../shared/request.js";
 import type { Api } from "./api.js";
 import { fromVisitor } from "./events.js";
 import { ENDINGS, failureNotice, LOST } from "./notices.js";

@@ -1,4 +1,4 @@
-import { request } from "../shared/request.js";
+import { request } from "../../src/client/request.js";
 import { Api, type Settings } from "./api.js";
 import { Chat } from "./chat.js";
 import { element } from "./dom.js";

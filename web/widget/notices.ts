@@ -1,5 +1,5 @@
 // What a visitor is told when there is no answer.
-import { RequestError } from "../shared/request.js";
+import { RequestError } from "../../src/client/request.js";
 
 export const LOST = "The connection to the assistant was lost.";
 

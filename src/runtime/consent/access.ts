@@ -4,13 +4,13 @@ import { own } from "../../base/json.js";
 import type { Config } from "../../config/index.js";
 import { absolutePath, isWithin, realPath } from "../../policy/paths.js";
 import { parsePermission } from "../../policy/permission.js";
-import { type Item, outside, removeFrom } from "./item.js";
+import { asWritten, type Item, outside, removeFrom, shownAddress } from "./item.js";
 
 const POLICY = "agent.protocols.policy";
 
 export function accessItems(config: Config): Item[] {
-  const items = [workspace, profile, grants, skills, stateLink, database, widget].flatMap((of) =>
-    of(config),
+  const items = [workspace, profile, grants, skills, stateLink, database, widget, jwt].flatMap(
+    (of) => of(config),
   );
   return items.map((item) => ({ kind: "access", ...item }));
 }
@@ -143,4 +143,12 @@ function widget({ settings }: Config): Found {
     settings.cors_origins = [];
   };
   return [{ key: "widget", text, leaveOut }];
+}
+
+function jwt(config: Config): Found {
+  const { server } = config.settings;
+  if (!server.jwt) return [];
+  const keys = shownAddress(asWritten(config, ["server", "jwt"], server.jwt).jwks_url);
+  const text = `under "tenon serve", whoever holds a key listed at ${keys} may sign in as anyone`;
+  return [{ key: "server.jwt", text, settings: server.jwt, leaveOut: () => delete server.jwt }];
 }

@@ -15,6 +15,8 @@ export interface Principal {
   role: Role;
   /** What the sign-in gives to each of the principal's own runs. */
   secrets?: Record<string, string>;
+  /** The only agents that the sign-in holds for. The default is all. */
+  agents?: readonly string[];
   /** Where a widget's visitor is. */
   address?: string;
 }

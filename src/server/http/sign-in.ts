@@ -7,11 +7,13 @@ import { RateLimit } from "./rate.js";
 
 const MOST_WRONG = 30;
 const MOST_KNOWN = 10_000;
+const JWT = /^eyJ[\w-]+\.[\w-]+\.[\w-]*$/;
 
 /** Finds a token's principal, or refuses the request. An address gets only so many guesses a minute. */
 export function signIn(
   authenticate: Authenticate,
   trustedProxies?: readonly string[],
+  checkJwt?: (token: string) => Promise<Principal | Response>,
 ): (context: Context) => Promise<Principal | Response> {
   const proxies = new Proxies(trustedProxies);
   const wrong = new RateLimit(MOST_WRONG);
@@ -22,6 +24,9 @@ export function signIn(
     const peer = getConnInfo(context).remote.address ?? "";
     const address = proxies.clientOf(peer, context.req.header("x-forwarded-for"));
     const principal = await authenticate(request);
+    const token = bearerOf(request) ?? "";
+    // A signature cannot be guessed, and tokens expire all the time, so these are not counted.
+    if (!principal && checkJwt && JWT.test(token)) return checkJwt(token);
     const pair = `${address} ${principal?.user}`;
     if (principal && known.has(pair)) return principal;
 
@@ -32,7 +37,7 @@ export function signIn(
       return refusal("rate_limited", message, { "retry-after": `${seconds}` });
     }
     if (!principal) {
-      if (bearerOf(request)) wrong.take(address);
+      if (token) wrong.take(address);
       return unauthorized(request);
     }
     if (known.size >= MOST_KNOWN) known.clear();

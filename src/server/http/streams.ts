@@ -65,6 +65,9 @@ export class Streams {
         });
         if (!this.open.has(stop)) return;
         if (next && !next.done) return controller.enqueue(frame(next.value));
+        // A stream that a proxy or a restart cuts short looks complete, but for this.
+        const isComplete = next && !stop.signal.aborted && request.method === "GET";
+        if (isComplete) controller.enqueue(Buffer.from(":end\n\n"));
         controller.close();
         await end();
       },

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { TenonError } from "../../base/errors.js";
+import { refusal } from "../http/guards.js";
 import { route } from "./route.js";
 
 const PROMETHEUS = "text/plain; version=0.0.4; charset=utf-8";
@@ -27,8 +28,11 @@ export const serverRoutes = [
     summary: "Metrics for Prometheus",
     access: "operator",
     produces: ["text/plain", "Prometheus's text format"],
-    handle: async ({ metrics }) =>
-      new Response(metrics.text(), { headers: { "content-type": PROMETHEUS } }),
+    async handle({ agents, metrics }) {
+      if (agents.isPartial)
+        return refusal("forbidden", "The metrics tell of agents that are not yours.");
+      return new Response(metrics.text(), { headers: { "content-type": PROMETHEUS } });
+    },
   }),
   route({
     id: "listAgents",

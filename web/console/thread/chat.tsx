@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Transcript } from "../../../src/log/transcript.js";
-import { useApi } from "../api.js";
+import { type ThreadKey, useApi } from "../api.js";
 import { Icon, IconButton } from "../parts/icon.js";
 import { Loading, Problem } from "../parts/states.js";
 import { useAction } from "../use-action.js";
@@ -13,21 +13,21 @@ const RESUMABLE = ["interrupted", "failed", "limit", "cancelled"];
 const NEAR_PIXELS = 48;
 
 interface ChatProps {
-  path: string;
+  at: ThreadKey;
   transcript: Transcript;
   status: string;
 }
 
-export function Chat({ path, transcript, status }: ChatProps) {
+export function Chat({ at, transcript, status }: ChatProps) {
   const { root, pending, missingSecrets, activity } = transcript;
   const api = useApi();
   const { run, error, isBusy } = useAction();
-  const button = (label: string, route: string) => (
+  const button = (label: string, send: (at: ThreadKey) => Promise<unknown>) => (
     <button
       type="button"
       class="button small"
       disabled={isBusy}
-      onClick={() => run(() => api.post(`${path}/${route}`))}
+      onClick={() => run(() => send(at))}
     >
       {label}
     </button>
@@ -64,19 +64,20 @@ export function Chat({ path, transcript, status }: ChatProps) {
         {pending.map((item) => (
           <Waiting
             key={item.id}
-            path={path}
+            at={at}
             item={item}
             asker={askerOf(item.threadId)}
             isHeld={status === "running"}
           />
         ))}
-        {missingSecrets && <MissingSecrets path={path} names={missingSecrets} />}
+        {missingSecrets && <MissingSecrets at={at} names={missingSecrets} />}
         {status === "interrupted" && (
           <p class="notice warn">The run was cut off. What it had finished is kept.</p>
         )}
         <div class="actions">
-          {RESUMABLE.includes(status) && !transcript.refusedAt && button("Resume", "runs")}
-          {(status === "waiting" || status === "interrupted") && button("Cancel the run", "cancel")}
+          {RESUMABLE.includes(status) && !transcript.refusedAt && button("Resume", api.startRun)}
+          {(status === "waiting" || status === "interrupted") &&
+            button("Cancel the run", api.cancelRun)}
         </div>
         <Problem error={error} />
       </div>

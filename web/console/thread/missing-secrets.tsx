@@ -1,10 +1,10 @@
-import { useApi } from "../api.js";
+import { type ThreadKey, useApi } from "../api.js";
 import { Icon } from "../parts/icon.js";
 import { Problem } from "../parts/states.js";
 import { useAction } from "../use-action.js";
 
 /** Asks for the secrets that a run waits for. They go to the server, and the page keeps none. */
-export function MissingSecrets({ path, names }: { path: string; names: readonly string[] }) {
+export function MissingSecrets({ at, names }: { at: ThreadKey; names: readonly string[] }) {
   const api = useApi();
   const { run, error, isBusy } = useAction();
   return (
@@ -13,8 +13,9 @@ export function MissingSecrets({ path, names }: { path: string; names: readonly 
       aria-label="Secrets"
       onSubmit={(event) => {
         event.preventDefault();
-        const secrets = Object.fromEntries(new FormData(event.currentTarget));
-        void run(() => api.post(`${path}/runs`, { secrets }));
+        const form = new FormData(event.currentTarget);
+        const secrets = Object.fromEntries(names.map((name) => [name, `${form.get(name)}`]));
+        void run(() => api.startRun({ ...at, secrets }));
       }}
     >
       <h2>

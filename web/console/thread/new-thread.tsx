@@ -1,9 +1,10 @@
-import { type Accepted, pathOf, useApi } from "../api.js";
+import type { Routes } from "../../../src/client/index.js";
+import { ICON, useApi } from "../api.js";
 import { Header } from "../parts/header.js";
 import { linkTo } from "../route.js";
 import { Composer } from "./composer.js";
 
-export type Sent = Accepted & { message: string };
+export type Sent = Routes["createThread"]["reply"] & { message: string };
 
 let begun: Sent | undefined;
 
@@ -16,9 +17,8 @@ export function takeBegun(id: string): Sent | undefined {
 
 export function NewThread({ agent }: { agent: string }) {
   const api = useApi();
-  const path = pathOf(agent, "threads");
   async function begin(message: string): Promise<void> {
-    begun = { ...(await api.post<Accepted>(path, { message })), message };
+    begun = { ...(await api.createThread({ agent, message })), message };
     location.assign(linkTo(agent, "threads", begun.threadId));
   }
 
@@ -26,10 +26,15 @@ export function NewThread({ agent }: { agent: string }) {
     <>
       <Header title="New thread" />
       <div class="welcome">
-        <img src="icon.svg" alt="" width="44" height="44" />
+        <img src={ICON} alt="" width="44" height="44" />
         <h2>What should {agent} do?</h2>
         <p class="muted">A run goes on if you close this page, and each step is kept on record.</p>
-        <Composer draftKey={path} placeholder={`Message ${agent}`} takesFocus onSend={begin} />
+        <Composer
+          draftKey={`agents/${agent}/threads`}
+          placeholder={`Message ${agent}`}
+          takesFocus
+          onSend={begin}
+        />
         <small>
           <kbd>Enter</kbd> sends. <kbd>Shift</kbd> <kbd>Enter</kbd> starts a new line.
         </small>

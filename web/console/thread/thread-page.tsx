@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { checkShown } from "../../../src/log/shown-event.js";
 import { Transcript } from "../../../src/log/transcript.js";
-import { type Accepted, hasStatus, pathOf, type Thread, useApi } from "../api.js";
+import { hasStatus, type ThreadKey, useApi } from "../api.js";
 import { Header } from "../parts/header.js";
 import { Icon, IconButton } from "../parts/icon.js";
 import { Empty, Problem } from "../parts/states.js";
@@ -32,15 +32,15 @@ interface PageProps {
 
 export function ThreadPage({ agent, id, onChange }: PageProps) {
   const api = useApi();
-  const path = pathOf(agent, "threads", id);
-  const { transcript, isOffline, error } = useTranscript(path);
+  const at = useMemo(() => ({ agent, thread: id }), [agent, id]);
+  const { transcript, isOffline, error } = useTranscript(at);
   const [view, setView] = useState(matchMedia(WIDE).matches ? lastView : "Chat");
   const [sent, setSent] = useState(() => takeBegun(id));
   const archiving = useAction();
 
   // A run whose process died leaves no event, so only the thread itself can tell of that.
   const told = transcript.root.status ?? "";
-  const thread = useResource<Thread>(path, told === "running" ? 3 : undefined);
+  const thread = useResource("getThread", at, told === "running" ? 3 : undefined);
   const isCutOff = told === "running" && thread.data?.lastRun === "interrupted";
   const status = isCutOff ? "interrupted" : told;
   const changed = (): void => {
@@ -67,8 +67,8 @@ export function ThreadPage({ agent, id, onChange }: PageProps) {
   }
 
   const send = async (message: string): Promise<void> =>
-    setSent({ ...(await api.post<Accepted>(`${path}/runs`, { message })), message });
-  const archive = () => archiving.run(() => api.post(`${path}/archive`).then(changed));
+    setSent({ ...(await api.startRun({ ...at, message })), message });
+  const archive = () => archiving.run(() => api.archiveThread(at).then(changed));
   const isArchived = thread.data?.status === "archived";
   const { goals } = transcript;
   const views = VIEWS.map((name, index) => (
@@ -110,9 +110,9 @@ export function ThreadPage({ agent, id, onChange }: PageProps) {
       <Problem error={archiving.error} />
       <div class={status === "running" ? "panes" : "panes still"}>
         <section class="conversation" aria-label="Chat">
-          <Chat path={path} transcript={transcript} status={status} />
+          <Chat at={at} transcript={transcript} status={status} />
           <Composer
-            draftKey={path}
+            draftKey={`agents/${agent}/threads/${id}`}
             placeholder={
               transcript.pending.length > 0 && status === "waiting"
                 ? "Or decline, with a new message"
@@ -121,7 +121,7 @@ export function ThreadPage({ agent, id, onChange }: PageProps) {
             takesFocus={sent !== undefined}
             refused={sent && transcript.refusedAt > sent.after ? sent : undefined}
             onSend={send}
-            onStop={status === "running" ? () => api.post(`${path}/cancel`) : undefined}
+            onStop={status === "running" ? () => api.cancelRun(at) : undefined}
           />
         </section>
         {view !== "Chat" && (
@@ -129,7 +129,7 @@ export function ThreadPage({ agent, id, onChange }: PageProps) {
             {view === "Plan" ? (
               <Plan goals={goals} />
             ) : (
-              <Timeline path={path} transcript={transcript} />
+              <Timeline at={at} transcript={transcript} />
             )}
           </section>
         )}
@@ -138,9 +138,9 @@ export function ThreadPage({ agent, id, onChange }: PageProps) {
   );
 }
 
-function useTranscript(path: string) {
+function useTranscript(at: ThreadKey) {
   const api = useApi();
-  const transcript = useMemo(() => new Transcript(), [path]);
+  const transcript = useMemo(() => new Transcript(), [at]);
   const [, setDrawn] = useState(0);
   const [isOffline, setOffline] = useState(false);
   const [error, setError] = useState<Error>();
@@ -152,20 +152,22 @@ function useTranscript(path: string) {
       timer = undefined;
       setDrawn((times) => times + 1);
     };
-    api
-      .follow(
-        `${path}/events`,
-        (event) => {
-          transcript.apply(checkShown(event));
-          timer ??= window.setTimeout(draw, DRAW_MILLISECONDS);
-        },
-        { signal: stop.signal, onConnection: (isOpen) => setOffline(!isOpen) },
-      )
-      .catch(setError);
+    const events = api.streamEvents(at, {
+      signal: stop.signal,
+      retrySeconds: Infinity,
+      onConnection: (isOpen) => setOffline(!isOpen),
+    });
+    async function follow(): Promise<void> {
+      for await (const event of events) {
+        transcript.apply(checkShown(event));
+        timer ??= window.setTimeout(draw, DRAW_MILLISECONDS);
+      }
+    }
+    follow().catch(setError);
     return () => {
       stop.abort();
       clearTimeout(timer);
     };
-  }, [api, path, transcript]);
+  }, [api, at, transcript]);
   return { transcript, isOffline, error };
 }

@@ -13,14 +13,17 @@ import {
 } from "../../../src/log/explanation.js";
 import type { Transcript } from "../../../src/log/transcript.js";
 import { costInWords } from "../../../src/log/usage.js";
+import type { ThreadKey } from "../api.js";
 import { count, duration, facts, tokens } from "../format.js";
 import { Empty, Loading, Problem } from "../parts/states.js";
 import { Mark } from "../parts/status.js";
 import { useResource } from "../use-resource.js";
 import { Change } from "./change.js";
 
-export function Timeline({ path, transcript }: { path: string; transcript: Transcript }) {
-  const { data, error, refresh } = useResource<Explanation>(`${path}/explanation`);
+export function Timeline({ at, transcript }: { at: ThreadKey; transcript: Transcript }) {
+  const { data: reply, error, refresh } = useResource("explainThread", at);
+  // The route does not spell out the records.
+  const data = reply as Explanation | undefined;
   useEffect(refresh, [transcript.seq]);
 
   const shown = useMemo(() => {

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { reveal } from "../../../src/base/text.js";
 import type { Pending } from "../../../src/sdk/outcome.js";
-import { useApi } from "../api.js";
+import { type ThreadKey, useApi } from "../api.js";
 import { Icon } from "../parts/icon.js";
 import { Markdown } from "../parts/markdown.js";
 import { Problem } from "../parts/states.js";
@@ -9,7 +9,7 @@ import { Values } from "../parts/values.js";
 import { useAction } from "../use-action.js";
 
 interface WaitingProps {
-  path: string;
+  at: ThreadKey;
   item: Pending;
   /** The agent or subagent that waits. */
   asker: string;
@@ -18,19 +18,19 @@ interface WaitingProps {
 }
 
 /** An approval or a question. Enter answers or denies, and never approves. */
-export function Waiting({ path, item, asker, isHeld }: WaitingProps) {
+export function Waiting({ at, item, asker, isHeld }: WaitingProps) {
   const api = useApi();
   const [text, setText] = useState("");
   const { run, error, isBusy } = useAction();
   const isOff = isBusy || isHeld;
   const isApproval = item.kind === "approval";
-  const reply = (route: string, body: object) =>
-    run(() => api.post(`${path}/${route}`, { id: item.id, ...body }));
+  const decide = (approved: boolean, reason?: string) =>
+    run(() => api.decideApproval({ ...at, id: item.id, approved, reason }));
 
   function submit(event: Event): void {
     event.preventDefault();
-    if (isApproval) void reply("approvals", { approved: false, reason: text.trim() || undefined });
-    else void reply("answers", { text });
+    if (isApproval) void decide(false, text.trim() || undefined);
+    else void run(() => api.answerQuestion({ ...at, id: item.id, text }));
   }
 
   return (
@@ -76,7 +76,7 @@ export function Waiting({ path, item, asker, isHeld }: WaitingProps) {
             type="button"
             class="button primary"
             disabled={isOff}
-            onClick={() => reply("approvals", { approved: true })}
+            onClick={() => decide(true)}
           >
             Approve
           </button>

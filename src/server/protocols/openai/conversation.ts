@@ -85,7 +85,12 @@ export class Conversation {
     try {
       const thread = await agent.thread(principal, threadId);
       if (!question) return await agent.send(principal, { message: text }, thread);
-      return await agent.submit({ kind: "answer", threadId, id: question, text });
+      return await agent.continueRun(principal, thread, {
+        kind: "answer",
+        threadId,
+        id: question,
+        text,
+      });
     } catch (error) {
       if (["thread_busy", "thread_not_found"].includes(codeOf(error))) return undefined;
       throw error;
