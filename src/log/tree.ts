@@ -60,6 +60,13 @@ export class Tree {
     return thread;
   }
 
+  /** Whether a thread, an approval or a question of this tree has that id. */
+  has(id: string): boolean {
+    const number = Number(id.slice(this.root.id.length + 1));
+    const wasAsked = Number.isInteger(number) && number >= 1 && number <= this.asked;
+    return this.threads.has(id) || (wasAsked && id === `${this.root.id}/${number}`);
+  }
+
   /** The id of the next approval or question. Its entry must be added before anything is awaited. */
   nextPendingId(): string {
     return `${this.root.id}/${this.asked + 1}`;

@@ -4,7 +4,7 @@ import { invalidArgument, messageOf, type TenonError } from "../base/errors.js";
 import { isRecord } from "../base/json.js";
 import { describeIssues, type Issue, jsonSchemaOf, type Schema } from "../base/schema.js";
 import { strict } from "../base/strict.js";
-import type { ThreadFilter } from "../store/store.js";
+import { LISTED_STATUSES, type ThreadFilter } from "../store/store.js";
 import { LOGGED_OPTIONS, userName } from "./run-options.js";
 import type { ApproveOptions, ResumeOptions, RunOptions, RuntimeOptions } from "./runtime.js";
 
@@ -109,7 +109,7 @@ const SHAPES = {
   } satisfies Shape<ApproveOptions>,
   answer: resume,
   "threads.list": {
-    status: z.enum(["active", "suspended", "archived"], "must be active, suspended or archived."),
+    status: z.enum(LISTED_STATUSES, `must be one of: ${LISTED_STATUSES.join(", ")}.`),
     user: text,
     tag: text,
     since: date,

@@ -17,6 +17,7 @@ import { loggedOptions } from "./run-options.js";
 import { streamRun } from "./run-stream.js";
 import { Runs } from "./runs.js";
 import type { PluginListing, ResumeOptions, Run, RuntimeOptions } from "./runtime.js";
+import { isInMemory } from "./store.js";
 import { trackRuntime } from "./stray-errors.js";
 import { findThread, threadsOf } from "./threads.js";
 
@@ -56,7 +57,9 @@ export async function createRuntime(
     const models = await session.models();
     await host.protect(models.plugins());
     runs = new Runs({ ...(await session.loopContext()), models }, store);
-    session.onClose(listenForReloads(config.folder, host.reload.bind(host), logger));
+    // Listening takes a folder on disk.
+    if (!isInMemory(config))
+      session.onClose(listenForReloads(config.folder, host.reload.bind(host), logger));
     session.onClose(() => runs?.close());
     return assemble(session, host, store, runs);
   } catch (error) {
@@ -76,8 +79,9 @@ function assemble(session: Session, host: Host, store: Store, runs: Runs): Serva
     streamRun(async (emit) => {
       checkOptions(method, options);
       runs.assertOpen();
-      const thread = await findThread(store, id);
-      const number = /\/\d+$/.exec(id)?.[0];
+      // The run checks a reply's number, and can say what waits instead.
+      const [, root = id, number] = (method !== "resume" && /^([^/]+)(\/\d+)$/.exec(id)) || [];
+      const thread = await findThread(store, root);
       return runs.start(thread.id, action(number && thread.id + number), options, emit);
     });
 
@@ -94,7 +98,8 @@ function assemble(session: Session, host: Host, store: Store, runs: Runs): Serva
           history: options.messages && toHistory(options.messages),
           metadata: metadata && (toJson(metadata) as Record<string, Json>),
         } as const;
-        return runs.start(threadId, action, options, emit);
+        const isIdChosen = options.threadId !== undefined;
+        return runs.start(threadId, action, { ...options, isIdChosen }, emit);
       }),
     resume: (id, options = {}) => continueThread("resume", id, options, () => ({ kind: "resume" })),
     approve: (id, options = {}) =>

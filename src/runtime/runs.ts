@@ -12,7 +12,7 @@ import type { RunOptions, RunResult } from "./runtime.js";
 import { isServerTag, notFound } from "./threads.js";
 import { TreeCache } from "./tree-cache.js";
 
-type Options = RunOptions<Schema | undefined> & { title?: string };
+type Options = RunOptions<Schema | undefined> & Pick<ThreadChange, "title" | "isIdChosen">;
 type DriveOptions = Options & { signal: AbortSignal; cutOff: AbortController };
 
 /** The kinds of action that need a thread to act on. */
@@ -187,7 +187,16 @@ export class Runs {
   private async drive(
     threadId: string,
     action: Action,
-    { signal, cutOff, output, dropGuards, tags, title: given, secrets: added }: DriveOptions,
+    {
+      signal,
+      cutOff,
+      output,
+      dropGuards,
+      tags,
+      title: given,
+      secrets: added,
+      isIdChosen,
+    }: DriveOptions,
     emit: Emit,
   ): Promise<RunResult<unknown>> {
     const { context, store } = this;
@@ -201,7 +210,7 @@ export class Runs {
       const save = async (change: ThreadChange): Promise<void> => {
         lease.lost.throwIfAborted();
         // The thread may have been deleted a moment ago, and must not come back.
-        await store.threads[isListed ? "update" : "save"](threadId, change);
+        await store.threads[isListed ? "update" : "save"](threadId, { ...change, isIdChosen });
         isListed = true;
       };
       const tree = await this.trees.take(threadId);

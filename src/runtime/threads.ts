@@ -1,5 +1,6 @@
 import { invalidArgument, TenonError } from "../base/errors.js";
 import { toEvent } from "../log/events.js";
+import { readTree } from "../log/tree.js";
 import type { Store, ThreadInfo } from "../store/store.js";
 import { checkOptions, checkText } from "./check-arguments.js";
 import { withSession } from "./open.js";
@@ -9,15 +10,24 @@ import { TreeCache } from "./tree-cache.js";
 
 const MOST_LISTED = 5;
 
-/** An exact id, or a prefix that fits one thread. A child's or an approval's id names its root. */
-export async function findThread({ threads }: Store, id: string): Promise<ThreadInfo> {
-  const [idPrefix = ""] = checkText(id, "id").split("/");
-  const exact = await threads.get(idPrefix);
-  const [match, ...others] = exact ? [exact] : await threads.list({ idPrefix, limit: MOST_LISTED });
-  if (!match || !idPrefix) throw notFound(id);
-  if (others.length === 0) return match;
-  const ids = [match, ...others].map((thread) => thread.id).join(", ");
-  throw invalidArgument(`"${id}" fits several threads, such as ${ids}. Give more of the id.`);
+/** The root thread that `id` names. That may be the id of one of its children, approvals or questions. */
+export async function findThread(store: Store, id: string): Promise<ThreadInfo> {
+  const [root = ""] = checkText(id, "id").split("/");
+  const thread = root && ((await store.threads.get(root)) ?? (await findByPrefix(store, root)));
+  if (!thread) throw notFound(id);
+  if (root === id) return thread;
+  // Else "acme/orders", which an application may take for an id of its own, would stand for "acme".
+  const tree = readTree(thread.id, await store.read(thread.id));
+  if (!tree.has(thread.id + id.slice(root.length))) throw notFound(id);
+  return thread;
+}
+
+/** Only an id that Tenon made may be shortened: "user-7" is not short for "user-77". */
+async function findByPrefix({ threads }: Store, idPrefix: string): Promise<ThreadInfo | undefined> {
+  const matches = await threads.list({ idPrefix, madeId: true, limit: MOST_LISTED });
+  if (matches.length <= 1) return matches[0];
+  const ids = matches.map((thread) => thread.id).join(", ");
+  throw invalidArgument(`"${idPrefix}" fits several threads, such as ${ids}. Give more of the id.`);
 }
 
 export function notFound(id: string): TenonError {

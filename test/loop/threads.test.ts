@@ -11,7 +11,7 @@ test("a thread goes on after a restart, and resuming a finished one changes noth
   expect(model.requests.map(lines)).toEqual([["user: First.", "assistant: One.", "user: Second."]]);
 });
 
-test("the index lists, finds by prefix, and archives", async () => {
+test("the index lists and archives", async () => {
   const { run, runtime } = await agent({ script: () => "Done." });
   const { threads } = runtime;
   await run("Apples.", { threadId: "ab1", tags: ["fruit"] });
@@ -19,7 +19,6 @@ test("the index lists, finds by prefix, and archives", async () => {
   expect(await threads.list({ tag: "fruit" })).toMatchObject([
     { id: "ab1", title: "Apples.", lastRun: "done" },
   ]);
-  await expect(threads.get("ab")).rejects.toThrow("fits several threads");
   await expect(runtime.resume("zz").result).rejects.toMatchObject({ code: "thread_not_found" });
   await threads.archive("ab2");
   expect(await threads.list({ status: "archived" })).toMatchObject([{ id: "ab22" }]);

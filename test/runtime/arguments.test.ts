@@ -37,7 +37,7 @@ test("every method refuses unknown keys and wrong types, before it does anything
   await refused(runtime.answer("a", "Yes.", { deny: true }).result, 'unknown key "deny"');
   await refused(runtime.threads.list({ tags: ["a"] }), 'Did you mean "tag"?');
   await refused(runtime.threads.list({ since: "2030" }), "since: must be a Date");
-  await refused(runtime.threads.list({ status: "done" }), "must be active, suspended or");
+  await refused(runtime.threads.list({ status: "closed" }), "must be one of: active");
   await refused(runtime.threads.get({ id: "a" }), "The id must be text");
   await refused(runtime.cancel(undefined), "The id must be text");
   expect(await runtime.threads.list({ tag: undefined })).toEqual([]);

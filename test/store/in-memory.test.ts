@@ -34,7 +34,7 @@ test("a store in memory serves its runtime alone, and leaves nothing on disk", a
 
   expect(await (await agent({ config, dir })).runtime.threads.list()).toEqual([]);
   expect((await tenon(dir, ["db", "init"])).stdout).toContain("The store is in memory");
-  expect(readdirSync(dir)).not.toContain(":memory:");
+  expect(readdirSync(dir)).toEqual(["tenon.json"]);
   await runtime.close();
   expect(existsSync(dataDir)).toBe(false);
 });
