@@ -64,6 +64,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .option("--user <name>", "run as this user, who owns the thread and has a memory apart")
     .option("--system <text>", "add this to the system prompt, for this run")
     .option("--tools <names>", "offer only these tools, parted by commas", collectNames)
+    .option("--file <file>", "attach an image or a PDF; may be repeated", collect)
     .option("--tag <tag>", "tag the thread; may be repeated", collect);
   addRun("chat", "talk with the agent", async () => (await import("./commands/chat.js")).chat)
     .addOption(THREAD)

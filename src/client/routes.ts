@@ -29,6 +29,11 @@ export const ROUTES = {
     query: ["after", "until"],
     gives: "events",
   },
+  getFile: {
+    method: "GET",
+    path: "/v1/agents/{agent}/threads/{thread}/files/{file}",
+    gives: "response",
+  },
   explainThread: {
     method: "GET",
     path: "/v1/agents/{agent}/threads/{thread}/explanation",
@@ -162,7 +167,18 @@ export interface Routes {
   /** Begin a thread with a message, and start its run. */
   createThread: {
     input: {
-      message: string;
+      message:
+        | string
+        | (
+            | { type: "text"; text: string }
+            | {
+                type: "file";
+                /** Base64, or a data: URL. */
+                data: string;
+                mediaType?: string;
+                filename?: string;
+              }
+          )[];
       /** Stored, and read by every plugin as call.metadata, untrusted ones too: put a key in secrets. Its user is the token's name. */
       metadata?: Record<string, unknown>;
       /** Reaches plugins as call.secrets. Never stored, so a restart asks for it again. */
@@ -237,6 +253,10 @@ export interface Routes {
       until?: "now" | "idle";
     };
   };
+  /** A file of one of the thread's messages, by the SHA-256 of its bytes in hex. */
+  getFile: {
+    input: { agent: string; thread: string; file: string };
+  };
   /** What each plugin changed, and what that cost, as tenon explain --json prints it. */
   explainThread: {
     input: { agent: string; thread: string };
@@ -262,7 +282,18 @@ export interface Routes {
   /** Send a message. With none, go on with a run that did not finish. */
   startRun: {
     input: {
-      message?: string;
+      message?:
+        | string
+        | (
+            | { type: "text"; text: string }
+            | {
+                type: "file";
+                /** Base64, or a data: URL. */
+                data: string;
+                mediaType?: string;
+                filename?: string;
+              }
+          )[];
       /** Stored, and read by every plugin as call.metadata, untrusted ones too: put a key in secrets. Its user is the token's name. */
       metadata?: Record<string, unknown>;
       /** Reaches plugins as call.secrets. Never stored, so a restart asks for it again. */
@@ -392,7 +423,13 @@ export interface Routes {
       model: string;
       messages: {
         role: "system" | "developer" | "user" | "assistant";
-        content?: string | { type: "text"; text: string }[] | null;
+        content?:
+          | (
+              | { type: "text"; text: string }
+              | { type: "image_url"; image_url: { url: string } }
+              | { type: "file"; file: { file_data: string; filename?: string | null } }
+            )[]
+          | null;
       }[];
       stream?: boolean | null;
       stream_options?: { include_usage?: boolean | null } | null;

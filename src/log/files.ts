@@ -1,4 +1,5 @@
 // A message in the log names each of its files by a hash. The bytes are stored apart, and once.
+import type { TenonEvent } from "../sdk/events.js";
 import { type AttachedFile, type Message, textOf } from "../sdk/messages.js";
 
 const REFERENCE = /^sha256:[0-9a-f]{64}$/;
@@ -36,6 +37,16 @@ export function filesOf({ content }: Message): FileSummary[] {
     const { mediaType, filename, size } = part;
     return { id: idOf(part), mediaType, ...(typeof filename === "string" && { filename }), size };
   });
+}
+
+/** The files of the messages in a log, each once. */
+export function fileIdsIn(events: readonly TenonEvent[]): string[] {
+  const files = events.flatMap((event) =>
+    event.type === "tenon.message.user" || event.type === "tenon.message.imported"
+      ? filesOf(event.data.message as unknown as Message)
+      : [],
+  );
+  return [...new Set(files.map(({ id }) => id))];
 }
 
 /** Such as `receipt.pdf, 48 kB` or `image/png, 1.2 MB`. */

@@ -2,7 +2,7 @@ import { replay as play, type ReplayReport } from "../record/replay/index.js";
 import type { TenonEvent } from "../sdk/events.js";
 import { checkOptions } from "./check-arguments.js";
 import { withSession } from "./open.js";
-import { recordedEvents } from "./recorded.js";
+import { recordedEvents, recordedFiles } from "./recorded.js";
 import type { RuntimeOptions } from "./runtime.js";
 
 export type { ReplayReport };
@@ -22,6 +22,6 @@ export async function replay(
   checkOptions("replay", options);
   return withSession({ ...options, temporary: true, isReplay: true }, async (session) => {
     const events = await recordedEvents(thread, options.config);
-    return play(await session.loopContext(), events);
+    return play(await session.loopContext(), events, recordedFiles(thread, options.config));
   });
 }

@@ -2,7 +2,7 @@ import type { Json } from "../base/json.js";
 import type { Infer, Schema } from "../base/schema.js";
 import type { Logger } from "../sdk/context.js";
 import type { TenonEvent } from "../sdk/events.js";
-import type { Usage } from "../sdk/messages.js";
+import type { Prompt, Usage } from "../sdk/messages.js";
 import type { Outcome } from "../sdk/outcome.js";
 import type { Health, Plugin, PluginClass, ReloadResult, TrustLevel } from "../sdk/plugin.js";
 import type { CallSettings, LanguageModel } from "../sdk/provider.js";
@@ -109,6 +109,8 @@ export interface Threads {
   ): Promise<ThreadInfo & Pick<Outcome, "pending" | "missingSecrets"> & { usage: Usage }>;
   /** The whole log of the thread and its subagents. */
   events(id: string): Promise<TenonEvent[]>;
+  /** A file of one of its messages. `fileId` is the SHA-256 of the bytes, in hex. */
+  file(id: string, fileId: string): Promise<{ mediaType: string; data: Uint8Array }>;
   archive(id: string): Promise<void>;
 }
 
@@ -134,7 +136,7 @@ export interface PluginListing {
 }
 
 export interface Runtime {
-  run<S extends Schema | undefined = undefined>(prompt: string, options?: RunOptions<S>): RunOf<S>;
+  run<S extends Schema | undefined = undefined>(prompt: Prompt, options?: RunOptions<S>): RunOf<S>;
   /** Goes on with a thread whose run was cut off, failed, was cancelled or reached a limit. */
   resume<S extends Schema | undefined = undefined>(
     id: string,

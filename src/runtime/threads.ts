@@ -1,6 +1,7 @@
 import { invalidArgument, TenonError } from "../base/errors.js";
 import { toEvent } from "../log/events.js";
 import { readTree } from "../log/tree.js";
+import { mediaTypeOf } from "../loop/input.js";
 import type { Store, ThreadInfo } from "../store/store.js";
 import { checkOptions, checkText } from "./check-arguments.js";
 import { withSession } from "./open.js";
@@ -57,6 +58,14 @@ export function threadsOf(store: Store): Threads {
       const rows = await store.read((await findThread(store, id)).id);
       return rows.map((row) => toEvent(row));
     },
+    async file(id, fileId) {
+      const thread = await findThread(store, id);
+      const isHash = /^[0-9a-f]{64}$/.test(checkText(fileId, "file's id"));
+      const data = isHash ? await store.files.get(thread.id, fileId) : undefined;
+      if (data) return { mediaType: mediaTypeOf(data), data };
+      const hint = "A file's id is the SHA-256 of its bytes, in hex.";
+      throw new TenonError("file_not_found", `Thread ${thread.id} has no such file. ${hint}`);
+    },
     async archive(given) {
       const { id } = await findThread(store, given);
       // Held so that a run under way cannot make the thread active again behind our back.
@@ -78,7 +87,7 @@ export function withThreads<T>(
   return withSession({ config }, async (session) => {
     if (!hasNoStore(session.config)) return work(threadsOf(await session.store()));
     const none = (id: string): Promise<never> => Promise.reject(notFound(id));
-    return work({ list: async () => [], get: none, events: none, archive: none });
+    return work({ list: async () => [], get: none, events: none, file: none, archive: none });
   });
 }
 

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { TenonError } from "../base/errors.js";
 import type { Settings } from "../config/index.js";
+import { toInput } from "../loop/input.js";
 import { INTERNALS, type ServableRuntime } from "../runtime/internals.js";
 import { isServerTag, SERVER_TAGS } from "../runtime/threads.js";
-import type { Json, Logger } from "../sdk/index.js";
+import type { Json, Logger, Prompt } from "../sdk/index.js";
 import type { Store, ThreadFilter, ThreadInfo } from "../store/store.js";
+import { MOST_BODY_BYTES } from "./http/guards.js";
 import { hashedAddress, type Principal } from "./http/principals.js";
 import type { Job, RunQueue } from "./queue/queue.js";
 
@@ -17,7 +19,7 @@ export interface Accepted {
 interface Input extends Pick<Job, "secrets" | "messageId"> {
   /** For a new thread, if the client chooses it. */
   threadId?: string;
-  message: string;
+  message: Prompt;
   metadata?: Record<string, Json>;
 }
 
@@ -83,16 +85,24 @@ export class Agent {
   }
 
   /** Sends a message to a thread that is known to be the principal's, or else to a new one. */
-  send(
+  async send(
     principal: Principal,
     { message, metadata, secrets, messageId, threadId }: Input,
     thread?: ThreadInfo,
   ): Promise<Accepted> {
+    const input = toInput(message, "message");
+    if (Buffer.byteLength(input.text + JSON.stringify(metadata ?? {})) > MOST_BODY_BYTES) {
+      const most = `${MOST_BODY_BYTES / 2 ** 20} MiB`;
+      throw new TenonError(
+        "too_large",
+        `Without its files, a message may have ${most}. Send less.`,
+      );
+    }
     return this.submit({
       kind: "message",
       threadId: thread?.id ?? threadId ?? randomUUID(),
       messageId,
-      text: message,
+      ...input,
       metadata: { ...metadata, user: principal.user, ...hashedAddress(principal) },
       tags: this.tagsFor(principal, thread),
       secrets: secretsOf(principal, thread, secrets),

@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { agentFolder, jsonLines, startTenon, tenon } from "../support/cli.js";
 import { folder, writeFiles } from "../support/folder.js";
+import { pdf, png } from "../support/providers/images.js";
 import { ASK, call, lastSent, withPlugin } from "./agents.js";
 
 const STACK = /\n\s+at /;
@@ -31,7 +32,28 @@ test("the answer goes to standard output, progress to standard error", async () 
   expect(JSON.stringify(server.requests[2].body)).toContain("It says hi.");
 });
 
+test("--file attaches files, which show names and export holds", async () => {
+  const { dir, server } = await agentFolder(["Seen."]);
+  const files = { "shot.PNG": png(3, 2), "my order.pdf": pdf("Order 81") };
+  for (const [name, data] of Object.entries(files)) writeFileSync(join(dir, name), data, "base64");
+  const flags = Object.keys(files).flatMap((name) => ["--file", join(dir, name)]);
+  expect((await tenon(dir, ["run", "Look.", "--thread", "t", ...flags])).stdout).toBe("Seen.\n");
+  for (const data of Object.values(files))
+    expect(JSON.stringify(server.requests[0].body)).toContain(data);
+
+  const shown = await tenon(dir, ["threads", "show", "t"]);
+  expect(shown.stdout).toMatch(/> Look\.\n> Attached: shot\.PNG, \d+ bytes\n> Attached: my order/);
+  const { stdout } = await tenon(dir, ["threads", "export", "t"]);
+  expect(jsonLines(stdout).slice(-2)).toMatchObject(
+    Object.values(files).map((data) => ({ type: "tenon.file", data })),
+  );
+  writeFiles(dir, { "t.jsonl": stdout });
+  expect((await tenon(dir, ["explain", "t.jsonl"])).code).toBe(0);
+});
+
 test.each([
+  [["run", "hi", "--file", "missing.png"], "--file missing.png cannot be read"],
+  [["run", "hi", "--file", "tenon.json"], "tenon.json is not of a supported type"],
   [["run", "hi", "--jsno"], "Did you mean --json"],
   [["run", "two", "words"], "Put the text in quotes"],
   [["run"], "There is no prompt"],

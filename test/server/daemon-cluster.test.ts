@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -7,6 +7,7 @@ import { calling, gate, pluginOf, toolOf } from "../support/agent.js";
 import { agentFolder, startTenon } from "../support/cli.js";
 import { writeFiles } from "../support/folder.js";
 import { noPostgres, startPostgres } from "../support/postgres.js";
+import { png } from "../support/providers/images.js";
 import { client, daemon, dataOf, readAll, THREADS } from "./daemon-support.js";
 
 const never = () => gate().opened;
@@ -51,6 +52,19 @@ describe("daemons that share PostgreSQL", () => {
     });
     expect(new Set(answers)).toEqual(new Set(["One.", "Two."]));
     expect(both.flatMap(({ model }) => model.requests)).toHaveLength(answers.length);
+  });
+
+  test("a message with a file runs where it arrived, and the other daemon has the file", async () => {
+    const both = [await worker({ script: () => "One." }), await worker({ script: () => "Two." })];
+    const data = png(200, 200, { stored: true });
+    for (let round = 0; round < 6; round++) {
+      const thread = await both[0].begin([{ type: "file", data }]);
+      expect((await both[0].finish(thread)).at(-1).data.text).toBe("One.");
+      const id = createHash("sha256").update(data, "base64").digest("hex");
+      const bytes = await (await both[1].request(`${thread}/files/${id}`)).arrayBuffer();
+      expect(Buffer.from(bytes).toString("base64")).toBe(data);
+    }
+    expect(both[0].model.requests[0].messages[0].content).toMatchObject([{ data }]);
   });
 
   test("a reader on another daemon gets the response so far, then its deltas", async () => {

@@ -91,12 +91,12 @@ test.each([false, true])("a failed run is an error, and is not repeated (%s)", a
 
 test("what an agent cannot do is refused with the reason", async () => {
   const { openai, threads } = await chat();
-  const image = [{ type: "image_url", image_url: { url: "data:," } }];
+  const audio = [{ type: "input_audio", input_audio: { data: "", format: "wav" } }];
   for (const [fields, status, reason] of [
     [{ model: "gpt" }, 404, "These are: agent"],
     [{ messages: [] }, 400, "the last must be the user's"],
     [{ messages: [user(" ")] }, 400, "must not be empty"],
-    [{ messages: [user(image)] }, 400, "only text"],
+    [{ messages: [user(audio)] }, 400, "must be text, image_url or file"],
     [{ tools: [{ type: "function", function: { name: "f" } }] }, 400, "its own tools"],
     [{ n: 2 }, 400, "must be 1"],
   ]) {

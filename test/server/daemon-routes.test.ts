@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { request } from "node:http";
@@ -10,6 +11,7 @@ import { RateLimit } from "../../dist/server/http/rate.js";
 import { calling, pluginOf } from "../support/agent.js";
 import { folder, writeFiles } from "../support/folder.js";
 import { obedient, promptFor } from "../support/obedient.js";
+import { GIF } from "../support/providers/images.js";
 import { daemon, dataOf, THREADS } from "./daemon-support.js";
 
 const operationsOf = ({ paths }) =>
@@ -52,7 +54,8 @@ test("every route answers as the OpenAPI document says, needs its token, and is 
     const isVisit = security.some(({ visitor }) => visitor);
     const token = isVisit ? "v".repeat(32) : "root";
     const begins = isVisit ? "/v1/agents/agent/widget/messages" : THREADS;
-    const thread = await api.as(token).begin("Go.", begins);
+    const message = isVisit ? "Go." : [{ type: "file", data: GIF }];
+    const thread = await api.as(token).begin(message, begins);
     const [approval, question] = isVisit ? [] : (await api.finish(thread)).at(-1).data.pending;
     const body = JSON.stringify(
       {
@@ -68,7 +71,8 @@ test("every route answers as the OpenAPI document says, needs its token, and is 
       }[operationId],
     );
     const id = thread.split("/").at(-1);
-    const values = { agent: "agent", thread: id, chat: id, plugin: "notes" };
+    const file = createHash("sha256").update(GIF, "base64").digest("hex");
+    const values = { agent: "agent", thread: id, chat: id, plugin: "notes", file };
     const url = path.replace(/\{(\w+)\}/g, (_, name) => values[name]);
     const headers = { "tenon-resume": "replay" };
     const send = (token) => api.as(token).request(url, { method, body, headers });
@@ -77,7 +81,8 @@ test("every route answers as the OpenAPI document says, needs its token, and is 
 
     const response = await send(token);
     const type = response.headers.get("content-type").split(";")[0];
-    const schema = responses[response.status]?.content[type]?.schema;
+    const content = responses[response.status]?.content;
+    const schema = (content?.[type] ?? content?.["*/*"])?.schema;
     expect(schema, `${path}: ${response.status} ${type}`).toBeDefined();
     if (type !== "application/json") await response.body.cancel();
     else expect(new Validator(schema).validate(await response.json()).errors, path).toEqual([]);
@@ -134,7 +139,7 @@ test("a foreign host or origin, a bad body and too many requests are refused", a
   expect(limited.status).toBe(429);
   expect(Number(limited.headers.get("retry-after"))).toBeGreaterThan(0);
   const large = await new Promise((resolve) => {
-    const headers = { authorization: "Bearer ann-key", "content-length": 5_000_000 };
+    const headers = { authorization: "Bearer ann-key", "content-length": 17_000_000 };
     request(api.origin + THREADS, { method: "POST", headers }, resolve).flushHeaders();
   });
   expect(large.resume().statusCode).toBe(413);

@@ -1,12 +1,14 @@
+import { readFile, stat } from "node:fs/promises";
 import { text } from "node:stream/consumers";
-import { invalidArgument } from "../../base/errors.js";
+import { invalidArgument, messageOf } from "../../base/errors.js";
 import { isRecord } from "../../base/json.js";
 import type { Args } from "../../log/event-fields.js";
 import { isEvent } from "../../log/events.js";
 import { OPERATOR } from "../../loop/caller.js";
+import { assertWithinLimits, toInput } from "../../loop/input.js";
 import type { ResumeOptions, Run, RunOptions, Runtime } from "../../runtime/runtime.js";
 import type { TenonEvent } from "../../sdk/events.js";
-import { toolCallsOf } from "../../sdk/messages.js";
+import { type Prompt, type PromptPart, toolCallsOf } from "../../sdk/messages.js";
 import { exitCodeOf, showEnding, showNextSteps } from "../display/ending.js";
 import { printJson, printText } from "../display/print.js";
 import { Progress } from "../display/progress.js";
@@ -17,11 +19,17 @@ import { withRuntime } from "../with-runtime.js";
 
 export async function run(
   flags: RunFlags &
-    Pick<RunOptions, "user" | "system" | "tools"> & { thread?: string; tag?: string[] },
+    Pick<RunOptions, "user" | "system" | "tools"> & {
+      thread?: string;
+      tag?: string[];
+      file?: string[];
+    },
   argument?: string,
 ): Promise<number> {
-  const prompt = argument ?? (process.stdin.isTTY ? "" : (await text(process.stdin)).trimEnd());
-  if (!prompt.trim()) {
+  const files = await readFiles(flags.file ?? []);
+  const words = argument ?? (process.stdin.isTTY ? "" : (await text(process.stdin)).trimEnd());
+  const prompt: Prompt = files.length > 0 ? [{ type: "text", text: words }, ...files] : words;
+  if (!words.trim() && files.length === 0) {
     const cure = 'Give one, as in tenon run "List the files", or pipe it in, or use tenon chat.';
     throw invalidArgument(`There is no prompt. ${cure}`);
   }
@@ -29,6 +37,26 @@ export async function run(
   return followRun(flags, (runtime, options) =>
     runtime.run(prompt, { ...options, threadId, tags, user, system, tools }),
   );
+}
+
+/** Nothing is read if the files are too many or too large, and no plugin starts if one is unfit. */
+async function readFiles(paths: readonly string[]): Promise<PromptPart[]> {
+  const orRefuse = <T>(path: string, work: Promise<T>): Promise<T> =>
+    work.catch((error) => {
+      throw invalidArgument(`--file ${path} cannot be read: ${messageOf(error)}`);
+    });
+  const sizes: number[] = [];
+  for (const path of paths) {
+    const found = await orRefuse(path, stat(path));
+    if (!found.isFile()) throw invalidArgument(`--file ${path} is not a regular file.`);
+    sizes.push(found.size);
+  }
+  assertWithinLimits(sizes);
+  const files: PromptPart[] = [];
+  for (const path of paths)
+    files.push({ type: "file", filename: path, data: await orRefuse(path, readFile(path)) });
+  if (files.length > 0) toInput(files);
+  return files;
 }
 
 export function resume(flags: RunFlags, id: string): Promise<number> {

@@ -1,5 +1,6 @@
 import { describeFile } from "../../log/files.js";
 import { usageInWords } from "../../log/usage.js";
+import { exportThread } from "../../runtime/recorded.js";
 import { withThreads } from "../../runtime/threads.js";
 import type { TenonEvent } from "../../sdk/events.js";
 import type { ThreadFilter } from "../../store/store.js";
@@ -51,7 +52,7 @@ export function show(flags: Flags, id: string): Promise<void> {
 
 export function exportLog(flags: Flags, id: string): Promise<void> {
   return withThreads(flags.config, async (threads) => {
-    for (const event of await threads.events(id)) printJson(event);
+    for await (const line of exportThread(threads, id)) printJson(line);
   });
 }
 

@@ -56,8 +56,10 @@ export class LocalQueue implements RunQueue {
     return this.runs.isRunning(threadId);
   }
 
-  /** The job brings secrets, or goes on with a run whose secrets are here. */
-  mustRun({ threadId, kind, secrets = {} }: Job): boolean {
+  /** The job brings secrets or files, or goes on with a run whose secrets are here. */
+  mustRun(job: Job): boolean {
+    const { threadId, kind, secrets = {} } = job;
+    if ("files" in job && job.files) return true;
     return (
       Object.keys(secrets).length > 0 || (kind !== "message" && this.runs.secrets.has(threadId))
     );

@@ -1,10 +1,11 @@
 import type { EventPair } from "../../log/events.js";
 import type { ApprovalDecision } from "../../loop/calls/decisions.js";
+import type { Input } from "../../loop/input.js";
 import type { Json, TenonEvent } from "../../sdk/index.js";
 
-/** One run of a thread, as plain data. One with `secrets` never leaves the process that got it. */
+/** One run of a thread, as plain data. One with `secrets` or files never leaves the process that got it. */
 export type Job = { threadId: string; secrets?: Record<string, string>; messageId?: string } & (
-  | { kind: "message"; text: string; metadata: Record<string, Json>; tags: string[] }
+  | ({ kind: "message"; metadata: Record<string, Json>; tags: string[] } & Input)
   | { kind: "resume" }
   | { kind: "recover" }
   | (ApprovalDecision & { id: string })

@@ -4,7 +4,17 @@ import { strict } from "../../base/strict.js";
 import type { Agent } from "../agent.js";
 import { approvalRoutes } from "./approvals.js";
 import { route } from "./route.js";
-import { accepted, metadata, secrets, shown, THREAD, text, threadInFull } from "./shapes.js";
+import {
+  accepted,
+  MOST_BYTES_WITH_FILES,
+  message,
+  metadata,
+  secrets,
+  shown,
+  THREAD,
+  text,
+  threadInFull,
+} from "./shapes.js";
 
 const pendingId = z.string().describe("The id of an item in the thread's pending.");
 
@@ -15,7 +25,8 @@ export const runRoutes = [
     path: `${THREAD}/runs`,
     summary: "Send a message. With none, go on with a run that did not finish",
     access: "user",
-    body: strict({ message: text.optional(), metadata: metadata.optional(), secrets }).refine(
+    mostBytes: MOST_BYTES_WITH_FILES,
+    body: strict({ message: message.optional(), metadata: metadata.optional(), secrets }).refine(
       (body) => body.message || !body.metadata,
       "metadata comes only with a message",
     ),

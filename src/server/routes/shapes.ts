@@ -1,12 +1,21 @@
 // What several routes take or give.
 import { z } from "zod";
 import type { Json } from "../../base/json.js";
+import { promptParts } from "../../loop/input.js";
 import { runSecrets } from "../../runtime/check-arguments.js";
 import type { ThreadInfo } from "../../store/store.js";
 
 export const THREAD = "/v1/agents/{agent}/threads/{thread}";
 
 export const text = z.string().regex(/\S/, "must not be empty");
+
+/** A body that holds the files of one message, as base64, and one that holds a whole conversation. */
+export const MOST_BYTES_WITH_FILES = 16 * 2 ** 20;
+export const MOST_BYTES_WITH_HISTORY = 48 * 2 ** 20;
+
+const parts = promptParts(z.string().describe("Base64, or a data: URL."));
+
+export const message = z.union([text, parts], "must be text, or a list of text and file parts");
 
 /** Not looked into, since it has just been parsed as JSON. */
 export const metadata = z

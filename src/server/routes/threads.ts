@@ -6,17 +6,27 @@ import { explanationResponse } from "./explanation.js";
 import { route } from "./route.js";
 import {
   accepted,
+  MOST_BYTES_WITH_FILES,
+  message,
   metadata,
   secrets,
   shown,
   THREAD,
-  text,
   threadInBrief,
   threadInFull,
   usage,
 } from "./shapes.js";
 
 const records = z.array(z.unknown());
+
+/** A user chose the bytes, so a browser must run nothing in them, least of all under this origin. */
+const FILE_HEADERS = {
+  "content-disposition": "attachment",
+  "content-security-policy": "default-src 'none'; sandbox",
+  "x-content-type-options": "nosniff",
+  "cross-origin-resource-policy": "same-origin",
+  "cache-control": "no-store",
+};
 
 export const threadRoutes = [
   route({
@@ -42,7 +52,8 @@ export const threadRoutes = [
     path: "/v1/agents/{agent}/threads",
     summary: "Begin a thread with a message, and start its run",
     access: "user",
-    body: strict({ message: text, metadata: metadata.optional(), secrets }),
+    mostBytes: MOST_BYTES_WITH_FILES,
+    body: strict({ message, metadata: metadata.optional(), secrets }),
     status: 202,
     reply: accepted,
     handle: ({ agent, principal, body }) => agent.send(principal, body),
@@ -89,6 +100,18 @@ export const threadRoutes = [
         for await (const event of follow(agent, { threadId, after, until: query.until, signal }))
           yield event && { id: event.logged.seq, data: JSON.stringify(event.shown) };
       });
+    },
+  }),
+  route({
+    id: "getFile",
+    method: "get",
+    path: `${THREAD}/files/{file}`,
+    summary: "A file of one of the thread's messages, by the SHA-256 of its bytes in hex",
+    access: "user",
+    produces: ["*/*", "The bytes: an image or a PDF, as Content-Type says."],
+    async handle({ agent, thread, params }) {
+      const { mediaType, data } = await agent.runtime.threads.file(thread.id, params.file);
+      return new Response(data, { headers: { "content-type": mediaType, ...FILE_HEADERS } });
     },
   }),
   route({

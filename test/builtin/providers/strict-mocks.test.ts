@@ -105,6 +105,7 @@ const chat = {
   "image type": said(user([image(urlOf(GIF, "gif"))])),
   "broken image": said(user([image(urlOf(BROKEN))])),
   "image count": { model: "llama-4", ...said(user(times(9, image()))) },
+  file: said(user([{ type: "file", file: { file_data: "" } }])),
   "image dimensions": { model: "llama-4", ...said(user([image(urlOf(png(6000, 6000)))])) },
   context: said(user(LONG)),
 };

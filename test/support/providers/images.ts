@@ -46,3 +46,16 @@ export function decode(base64: string) {
 
 /** The base64 of a `data:` URL. */
 export const dataOf = (url: string) => url.slice(url.indexOf(",") + 1);
+
+/** A PDF of one page that shows `words`, in base64. It has no table of offsets. */
+export function pdf(words: string) {
+  const drawing = `BT /F1 12 Tf 20 50 Td (${words}) Tj ET`;
+  const font = "<< /F1 << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >>";
+  const objects = [
+    "<< /Type /Catalog /Pages 2 0 R >>",
+    "<< /Type /Pages /Kids [3 0 R] /Count 1 /MediaBox [0 0 200 100] >>",
+    `<< /Type /Page /Parent 2 0 R /Contents 4 0 R /Resources << /Font ${font} >> >>`,
+    `<< /Length ${drawing.length} >>\nstream\n${drawing}\nendstream`,
+  ].map((body, index) => `${index + 1} 0 obj\n${body}\nendobj\n`);
+  return btoa(`%PDF-1.4\n${objects.join("")}trailer\n<< /Root 1 0 R >>\n%%EOF\n`);
+}

@@ -58,7 +58,7 @@ function Shown({ item }: { item: Exclude<Item, { kind: "subagent" }> }) {
 function Said({ text, files = [] }: { text: string; files?: FileSummary[] }) {
   return (
     <p class="said">
-      {text.trim()}
+      {text}
       {files.map((file) => (
         <small class="attached">{`Attached: ${describeFile(file)}`}</small>
       ))}

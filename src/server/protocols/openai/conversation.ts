@@ -3,15 +3,33 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { codeOf } from "../../../base/errors.js";
 import { ChatPositions, type Position } from "../../../runtime/chat-positions.js";
+import type { Prompt, PromptPart } from "../../../sdk/messages.js";
 import type { Accepted, Agent } from "../../agent.js";
 import type { Principal } from "../../http/principals.js";
+import { isFile, retell, type Turn, textIn } from "./retell.js";
 
 const ONLY_TEXT = "only text is supported";
 const OWN_TOOLS = "an agent calls its own tools, and none of the client's";
 
-const content = z.union(
-  [z.string(), z.array(z.object({ type: z.literal("text"), text: z.string() }))],
-  ONLY_TEXT,
+const part = z.discriminatedUnion(
+  "type",
+  [
+    z.object({ type: z.literal("text"), text: z.string() }),
+    z.object({ type: z.literal("image_url"), image_url: z.object({ url: z.string() }) }),
+    z.object({
+      type: z.literal("file"),
+      file: z.object({
+        file_data: z.string("must be base64 or a data: URL. This server has no file_id"),
+        filename: z.string().nullish(),
+      }),
+    }),
+  ],
+  "must be text, image_url or file",
+);
+
+const content = z.preprocess(
+  (given) => (typeof given === "string" ? [{ type: "text", text: given }] : given),
+  z.array(part, "must be text, or a list of parts"),
 );
 
 const message = z.object({
@@ -28,7 +46,10 @@ export const chatRequest = z.object({
   messages: z
     .array(message)
     .refine((messages) => messages.at(-1)?.role === "user", "the last must be the user's")
-    .refine((messages) => turnsOf(messages).at(-1)?.text !== "", "the last must not be empty"),
+    .refine(
+      (messages) => messages.at(-1)?.content?.some((it) => it.type !== "text" || it.text.trim()),
+      "the last must not be empty",
+    ),
   stream: z.boolean().nullish(),
   stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
   n: z.literal(1, "must be 1").nullish(),
@@ -37,16 +58,14 @@ export const chatRequest = z.object({
   response_format: z.object({ type: z.literal("text", ONLY_TEXT) }).nullish(),
 });
 
-interface Turn {
-  role: string;
-  text: string;
+export function turnsOf(messages: z.output<typeof message>[]): Turn[] {
+  return messages.map(({ role, content }) => ({ role, parts: (content ?? []).map(toPromptPart) }));
 }
 
-export function turnsOf(messages: z.output<typeof message>[]): Turn[] {
-  return messages.map(({ role, content }) => {
-    const text = Array.isArray(content) ? content.map((part) => part.text).join("\n") : content;
-    return { role, text: text?.trim() ?? "" };
-  });
+function toPromptPart(given: z.output<typeof part>): PromptPart {
+  if (given.type === "text") return given;
+  if (given.type === "image_url") return { type: "file", data: given.image_url.url };
+  return { type: "file", data: given.file.file_data, filename: given.file.filename ?? undefined };
 }
 
 export class Conversation {
@@ -63,33 +82,39 @@ export class Conversation {
   /** Runs the last message: in the thread of those before it, or else in a new one that is told them. */
   async start(): Promise<Accepted> {
     const earlier = this.turns.slice(0, -1);
-    const message = this.turns.at(-1)?.text ?? "";
+    const last = this.turns.at(-1)?.parts ?? [];
+    const message = last.some(isFile) ? last : textIn(last);
     const position = await this.positions.get(this.keyOf(earlier));
     const continued = position && (await this.continueFrom(position, message));
-    return continued ?? this.agent.send(this.principal, { message: retell(earlier) + message });
+    return continued ?? this.agent.send(this.principal, { message: retell(earlier, last) });
   }
 
   remember(answer: string, position: Position): Promise<void> {
-    const key = this.keyOf([...this.turns, { role: "assistant", text: answer.trim() }]);
+    const key = this.keyOf([
+      ...this.turns,
+      { role: "assistant", parts: [{ type: "text", text: answer }] },
+    ]);
     return this.positions.set(key, position);
   }
 
   /** Nothing if the thread is deleted, or has moved on, as when a client asks for another answer. */
   private async continueFrom(
     { threadId, seq, question }: Position,
-    text: string,
+    message: Prompt,
   ): Promise<Accepted | undefined> {
     const { agent, principal } = this;
     const since = await agent.store.read(threadId, seq);
     if (since.some(({ type }) => type.startsWith("tenon.run."))) return undefined;
     try {
       const thread = await agent.thread(principal, threadId);
-      if (!question) return await agent.send(principal, { message: text }, thread);
+      // An answer is text alone, so one with files is sent as a new message.
+      if (!question || typeof message !== "string")
+        return await agent.send(principal, { message }, thread);
       return await agent.continueRun(principal, thread, {
         kind: "answer",
         threadId,
         id: question,
-        text,
+        text: message,
       });
     } catch (error) {
       if (["thread_busy", "thread_not_found"].includes(codeOf(error))) return undefined;
@@ -98,14 +123,11 @@ export class Conversation {
   }
 
   private keyOf(turns: Turn[]): string {
-    const whole = JSON.stringify([this.agent.name, this.principal.user, turns]);
+    const said = turns.map(({ role, parts }) => {
+      const files = parts.filter(isFile);
+      return { role, text: textIn(parts), ...(files.length > 0 && { files }) };
+    });
+    const whole = JSON.stringify([this.agent.name, this.principal.user, said]);
     return createHash("sha256").update(whole).digest("base64url");
   }
-}
-
-/** All that a client says is user input, which guards see, and which cannot pose as the agent's prompt. */
-function retell(turns: Turn[]): string {
-  if (turns.length === 0) return "";
-  const lines = turns.map(({ role, text }) => `<${role}>\n${text}\n</${role}>\n`);
-  return `The conversation so far:\n${lines.join("")}\nThe user now says:\n`;
 }

@@ -5,6 +5,7 @@ import { follow } from "../../follow.js";
 import { errorResponse } from "../../http/guards.js";
 import type { Message, Source } from "../../http/streams.js";
 import { route } from "../../routes/route.js";
+import { MOST_BYTES_WITH_HISTORY } from "../../routes/shapes.js";
 import { Answer } from "./answer.js";
 import { Conversation, chatRequest, turnsOf } from "./conversation.js";
 
@@ -70,6 +71,7 @@ export const openAiRoutes = [
     path: "/v1/chat/completions",
     summary: "Talk with an agent as with one of OpenAI's models",
     access: "user",
+    mostBytes: MOST_BYTES_WITH_HISTORY,
     body: chatRequest,
     reply: completion,
     produces: ["text/event-stream", "With stream: chat.completion.chunk objects, then [DONE]."],

@@ -57,12 +57,7 @@ async function send(post: Post, thread?: ThreadInfo): Promise<ReplyOptions> {
   const question = waits && openQuestion((await agent.runtime.threads.get(threadId)).pending);
   const job = { threadId, secrets, messageId: message.id };
   if (!question) {
-    if (input.files) throw invalidArgument("This route takes no files. Send text.");
-    const { after } = await agent.send(
-      principal,
-      { ...job, message: input.text, metadata },
-      thread,
-    );
+    const { after } = await agent.send(principal, { ...job, message: prompt, metadata }, thread);
     return { threadId, turn: { seq: after + 1, readFrom: after + 1 }, since: after + 1 };
   }
   if (input.files) throw invalidArgument("A question waits, and an answer cannot have files.");

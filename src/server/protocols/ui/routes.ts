@@ -6,7 +6,7 @@ import type { Agent } from "../../agent.js";
 import { follow } from "../../follow.js";
 import type { Source } from "../../http/streams.js";
 import { route } from "../../routes/route.js";
-import { THREAD } from "../../routes/shapes.js";
+import { MOST_BYTES_WITH_HISTORY, THREAD } from "../../routes/shapes.js";
 import { takePost } from "./chat.js";
 import type { Chunk } from "./chunks.js";
 import { replyChunks } from "./reply.js";
@@ -47,6 +47,7 @@ export const uiRoutes = [
     path: UI,
     summary: "Send what the AI SDK's useChat sends: a message, or decisions on approvals",
     access: "user",
+    mostBytes: MOST_BYTES_WITH_HISTORY,
     body: chatRequest,
     produces: CHUNKS,
     async handle({ agent, principal, body, streams, request }) {

@@ -45,6 +45,13 @@ export const ollamaRules: Rule[] = [
       "invalid image input",
   },
   {
+    name: "file",
+    source: "https://github.com/Kilo-Org/kilocode/issues/11878",
+    check: ({ messages }) =>
+      messages.flatMap(({ content }) => content).some((part) => part?.type === "file") &&
+      "invalid message format",
+  },
+  {
     name: "arguments",
     source: `${SOURCE}/openai/openai.go`,
     check: (body) =>
