@@ -46,6 +46,13 @@ test("tenon-agent/testing exports exactly these names", () => {
   );
 });
 
+test("tenon-agent/server and tenon-agent/client export exactly these values", async () => {
+  expect(Object.keys(await import("tenon-agent/server"))).toEqual(["createHandler"]);
+  expect(Object.keys(await import("tenon-agent/client")).sort()).toEqual(
+    words("RequestError createClient"),
+  );
+});
+
 test("importing tenon-agent loads the SDK alone, and no library", () => {
   const dist = new URL("../../dist/", import.meta.url).href;
   const dir = folder({

@@ -4,6 +4,7 @@ import { createHandler } from "tenon-agent/server";
 import { expect, test, vi } from "vitest";
 import { agent, calling, gate, pluginOf, toolOf } from "../support/agent.js";
 import { folder } from "../support/folder.js";
+import { daemon } from "./daemon-support.js";
 import { APP, at, byCookie, mounted, settle } from "./mounted-support.js";
 
 const THREADS = "/x/v1/agents/agent/threads";
@@ -103,6 +104,55 @@ test("the OpenAPI document and the widget are under basePath, and visitors need 
   expect(await visit("192.0.2.1", "https://other.example.org")).toBe(403);
   const statuses = [await visit("192.0.2.1"), await visit("192.0.2.1"), await visit("192.0.2.2")];
   expect(statuses).toEqual([202, 429, 202]);
+});
+
+test("a thread has one owner, in code and over HTTP, and a run from code is heard live", async () => {
+  const held = gate();
+  const { runtime, as } = await mounted({
+    script: [() => held.opened, "Two.", "Three.", "Four.", "Five."],
+  });
+  const run = runtime.run("Hello", { threadId: "from-code", user: "u7" });
+  const types = [];
+  for await (const { type } of as("u7").streamEvents({ ...at("from-code"), until: "idle" })) {
+    types.push(type);
+    held.open("One.");
+  }
+  expect(types).toContain("tenon.model.delta");
+  expect(types.at(-1)).toBe("tenon.run.ended");
+  await run.result;
+
+  const begun = await as("u7").createThread(hello);
+  await settle(as("u7"), begun);
+  await runtime.run("Hello", { threadId: "nobodys" }).result;
+  const both = [begun.threadId, "from-code"];
+  expect((await runtime.threads.list({ user: "u7" })).map(({ id }) => id)).toEqual(both);
+  expect(await idsOf(as("u7"))).toEqual(both);
+  expect(await idsOf(as("u8"))).toEqual([]);
+  await runtime.run("More", { threadId: "from-code", user: "u7" }).result;
+  expect(await idsOf(as({ user: "boss", role: "operator" }))).toEqual(["from-code", "nobodys"]);
+  await runtime.run("More", { threadId: "from-code", user: "u7", tags: ["served:agent/u8"] })
+    .result;
+  expect(await idsOf(as("u8"))).toEqual([]);
+  await expect(as("u8").getThread(at("from-code"))).rejects.toMatchObject({ status: 404 });
+});
+
+test("agents that share a store stay apart, and tenon serve has the handler's threads", async () => {
+  const dir = folder();
+  const first = await mounted({ dir, script: () => "Hi." });
+  const begun = await first.as("ann").createThread(hello);
+  await settle(first.as("ann"), begun);
+  await first.runtime.run("Hello", { threadId: "from-code", user: "ann" }).result;
+  const tagged = await first.runtime.threads.list({ tag: "served:agent/ann" });
+  expect(tagged.map(({ id }) => id)).toEqual([begun.threadId]);
+
+  const other = (await mounted({ dir, config: { name: "other" } })).as("ann");
+  expect(await idsOf(other, { agent: "other" })).toEqual([]);
+  for (const thread of [begun.threadId, "from-code"])
+    await expect(other.getThread({ agent: "other", thread })).rejects.toMatchObject({
+      status: 404,
+    });
+  const served = await (await daemon({ dir })).as("ann-key").get("/v1/agents/agent/threads");
+  expect(served.body.threads).toHaveLength(2);
 });
 
 test("the sign-in's secrets reach the user's runs, outrank a client's, and come again after a restart", async () => {

@@ -1,12 +1,15 @@
 import { join } from "node:path";
 import type { Browser } from "playwright-core";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { announceServer } from "../../src/cli/display/announce-server.js";
+import { listen } from "../../src/server/http/listen.js";
 import { daemon } from "../server/daemon-support.js";
+import { mounted } from "../server/mounted-support.js";
 import { calling, gate, pluginOf, toolOf } from "../support/agent.js";
 import { needChromium, noChromium, openPage, startChromium } from "../support/chromium.js";
 import { folder } from "../support/folder.js";
 import { chatServer } from "../support/providers/openai-chat.js";
+import { serve } from "../support/providers/scripted-server.js";
 import { BUSY_SCRIPT, spoiler } from "../support/spoiler.js";
 
 needChromium();
@@ -58,6 +61,34 @@ test("a token is asked for, kept, forgotten, and never in an address", async () 
   await see("Open the console");
   expect(await page.evaluate(() => localStorage.length + sessionStorage.length)).toBe(0);
   expect([...requested, page.url()].join()).not.toMatch(/ann-key|old/);
+});
+
+test("in an application it works under basePath with the cookie, which another page cannot use", async () => {
+  const { handler, runtime } = await mounted({ script: () => "Hello, Ann." });
+  const { origin, close } = await listen({ fetch: handler }, "127.0.0.1", 0);
+  onTestFinished(close);
+  const { page, see, enter, errors, requested } = await open({ origin }, { hash: "x/" });
+  await see("Sign in to the application");
+  await page.context().addCookies([{ name: "who", value: "ann", url: origin }]);
+  await page.goto(`${origin}/x`);
+  await enter("Message", "Hello");
+  await see("Hello, Ann.");
+  expect(requested.filter((url) => !url.startsWith(`${origin}/x`))).toEqual([]);
+  expect(errors).toEqual([]);
+
+  // Cookies know no ports, so the browser sends this one from the other page too.
+  await page.goto(await serve((_, response) => response.end("Another site")));
+  const url = `${origin}/x/v1/agents/agent/threads`;
+  const refused = page.waitForResponse(url);
+  const init = {
+    method: "POST",
+    mode: "no-cors",
+    credentials: "include",
+    body: '{"message":"Hi"}',
+  };
+  await page.evaluate(([url, init]) => void fetch(url, init).catch(() => {}), [url, init]);
+  expect((await refused).status()).toBe(403);
+  expect(await runtime.threads.list()).toMatchObject([{ user: "ann" }]);
 });
 
 test("an answer streams, outlives a restart, and can be stopped and resumed", async () => {
