@@ -42,6 +42,11 @@ const THROWN = {
   thread_not_found: row(2, 404, "There is no such thread."),
   thread_busy: row(1, 409, "Another run has the thread."),
   not_pending: row(2, 409, "No such approval or question waits, as when it has had its reply."),
+  forbidden: row(
+    1,
+    403,
+    "Only the operator may do this, or the approval is for another person to decide.",
+  ),
   nothing_to_resume: row(1, 409, "The thread has no run that could go on."),
   lease_lost: row(1, 500, "Another run took the thread over."),
   store_failed: row(1, 500, "The database could not be read or written."),
@@ -56,11 +61,6 @@ const THROWN = {
 /** Only a server's replies have these. An error with such a code is a plugin's own. */
 const REFUSED = {
   unauthorized: row(1, 401, "The request has no valid token."),
-  forbidden: row(
-    1,
-    403,
-    "Only the operator may do this, or the approval is for another person to decide.",
-  ),
   forbidden_host: row(1, 403, "The server does not answer to the name in the `Host` header."),
   forbidden_origin: row(1, 403, "Pages from that origin may not call the server."),
   not_found: row(1, 404, "The server has no such route."),

@@ -9,6 +9,7 @@ import { describeIssues, type Issue } from "../base/schema.js";
 import type { Logger } from "../sdk/context.js";
 import type { ThreadInfo } from "../store/store.js";
 import type { Agent } from "./agent.js";
+import { threadToDecide } from "./approvals.js";
 import { consolePages } from "./console.js";
 import { checkOrigin, errorResponse, limitBody, refusal } from "./http/guards.js";
 import { type Principal, quotaKey } from "./http/principals.js";
@@ -148,7 +149,7 @@ async function answer(
     params,
     query: route.query && checked(route.query, req.query(), "query"),
     body: route.body && checked(route.body, parseJson(await req.text(), route.mostBytes), "body"),
-    ...(principal && { principal, ...(await findTargets(scoped, principal, params)) }),
+    ...(principal && { principal, ...(await findTargets(route, scoped, principal, params)) }),
   });
   if (result instanceof Response) return result;
   const headers = { "cache-control": "no-store" };
@@ -157,15 +158,17 @@ async function answer(
 
 /** A visitor gets here only for an agent with a widget: `allowSites` has refused any other name. */
 async function findTargets(
+  { admitsApprovers }: Route,
   { agents }: RouteContext,
   principal: Principal,
   params: { agent?: string; thread?: string },
 ): Promise<{ agent?: Agent; thread?: ThreadInfo }> {
   const agent = params.agent ? agents.get(params.agent) : undefined;
-  return {
-    agent,
-    thread: params.thread ? await agent?.thread(principal, params.thread) : undefined,
-  };
+  if (!agent || !params.thread) return { agent };
+  const thread = admitsApprovers
+    ? threadToDecide(agent, principal, params.thread)
+    : agent.thread(principal, params.thread);
+  return { agent, thread: await thread };
 }
 
 function parseJson(text: string, mostBytes?: number): unknown {

@@ -92,21 +92,23 @@ describe("daemons that share PostgreSQL", () => {
     expect(wait.mock.calls[0][1].signal.aborted).toBe(true);
   });
 
-  test("of the same approval sent to two daemons, one counts", async () => {
+  test("of two approvers at two daemons, one counts", async () => {
     const pay = vi.fn(() => "Paid.");
     const hooks = { beforeTool: () => ({ ask: "Sure?" }) };
     const plugins = [pluginOf("bank", { tools: [toolOf("pay", pay)], hooks })];
     const script = () => (pay.mock.calls.length ? "Done." : calling("pay"));
-    const first = await worker({ script, plugins });
+    const policy = { approvers: "others" };
+    const config = { agent: { protocols: { policy } }, server: { approvers: ["ann", "bob"] } };
+    const first = await worker({ script, plugins, config });
     const thread = await first.begin();
     const [{ id }] = (await first.finish(thread)).at(-1).data.pending;
-    const second = await worker({ script, plugins });
-    const replies = await Promise.all(
-      [second, first].map((api) => api.post(`${thread}/approvals`, { id, approved: true })),
-    );
+    const second = await worker({ script, plugins, config });
+    const decide = (api) => api.post(`${thread}/approvals`, { id, approved: true, args: { n: 1 } });
+    expect((await decide(second)).status).toBe(403);
+    const replies = await Promise.all([second.as("ann-key"), first.as("bob-key")].map(decide));
     expect(replies.map(({ status }) => status).sort()).toEqual([202, 409]);
     await until(async () => (await second.get(thread)).body.lastRun === "done");
-    expect(pay).toHaveBeenCalledOnce();
+    expect(pay).toHaveBeenCalledExactlyOnceWith({ n: 1 }, expect.anything());
   });
 
   test("a daemon that stops hands its run over, unnoticed by a reader elsewhere", async () => {
