@@ -130,8 +130,10 @@ export function inputOfMessage({ content }: UserMessage): Input {
 export function sizeOf(data: FilePart["data"]): number {
   if (typeof data !== "string") return data.byteLength;
   const start = data.slice(0, 256).indexOf(",") + 1;
-  // Base64 may come in lines, whose ends are no part of it.
-  const length = /\s/.test(data) ? data.replace(/\s+/g, "").length : data.length;
+  let { length } = data;
+  // Base64 may come in lines, whose ends are no part of it. What is far too long is not looked into.
+  if (length < 2 * MOST_FILE_BYTES)
+    for (let at = 0; at < data.length; at++) if (data.charCodeAt(at) <= 32) length--;
   return Math.max(0, Math.floor((length - start) * 0.75) - data.slice(-2).split("=").length + 1);
 }
 
@@ -165,8 +167,8 @@ export function mediaTypeOf(bytes: Uint8Array): string {
 }
 
 function readPdf(bytes: Buffer): Pick<AttachedFile, "mediaType" | "pages"> | undefined {
-  // Readers look for the header in the first 1024 bytes.
-  if (!/%PDF-\d/.test(bytes.toString("latin1", 0, 1024))) return undefined;
+  // A web application may have sent a byte order mark or an empty line before it.
+  if (!/^(\xef\xbb\xbf)?\s*%PDF-\d/.test(bytes.toString("latin1", 0, 1024))) return undefined;
   // The pages cannot be counted where their objects are compressed.
   const counted = bytes.toString("latin1").match(/\/Type\s?\/Page\b/g)?.length;
   return { mediaType: PDF, pages: counted ?? Math.ceil(bytes.length / BYTES_IN_A_PAGE) };

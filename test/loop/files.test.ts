@@ -57,7 +57,11 @@ describe("a prompt's files", () => {
     ],
     ["invalid_argument", "a.txt is not of a supported", [file("aGk=", { filename: "a.txt" })]],
     ["invalid_argument", "its bytes are image/gif", [file(`data:image/png;base64,${GIF}`)]],
-    ["invalid_argument", "but its bytes are not", [file("aGk=", { mediaType: "application/pdf" })]],
+    [
+      "invalid_argument",
+      "but its bytes are not",
+      [file(btoa("<p>%PDF-1.4"), { mediaType: "application/pdf" })],
+    ],
     ["invalid_argument", 'Did you mean "mediaType"', [file(PNG, { mediatype: "image/png" })]],
     ["invalid_argument", "not empty", [text(" ")]],
     ["too_large", "may have 20 files", Array(21).fill(file(PNG))],

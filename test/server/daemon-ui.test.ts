@@ -7,6 +7,7 @@ import {
 } from "ai";
 import { expect, test, vi } from "vitest";
 import { calling, gate, pluginOf, toolOf } from "../support/agent.js";
+import { GIF } from "../support/providers/images.js";
 import { daemon, THREADS } from "./daemon-support.js";
 
 const UI = "/v1/agents/agent/ui";
@@ -96,7 +97,9 @@ test("a conversation with a file, calls and approvals ends as the thread has it"
       "You are welcome.",
     ],
   });
-  await chat.sendMessage({ text: "Refund this." });
+  const url = `data:image/gif;base64,${GIF}`;
+  const files = [{ type: "file", mediaType: "image/gif", filename: "box.gif", url }];
+  await chat.sendMessage({ text: "Refund this.", files });
   expect([chat.error, paid]).toEqual([undefined, []]);
   expect(chat.messages).toEqual(await stored());
 
