@@ -20,7 +20,7 @@ test("the index lists and archives", async () => {
     { id: "ab1", title: "Apples.", lastRun: "done" },
   ]);
   await expect(runtime.resume("zz").result).rejects.toMatchObject({ code: "thread_not_found" });
-  await threads.archive("ab2");
+  await threads.archive("ab22");
   expect(await threads.list({ status: "archived" })).toMatchObject([{ id: "ab22" }]);
 });
 

@@ -12,6 +12,7 @@ import { noPostgres, startPostgres } from "../support/postgres.js";
 
 const APP = `
 import { ConfigurationError, createRuntime, definePlugin, defineTool } from "tenon-agent";
+import { createClient } from "tenon-agent/client";
 import { createHandler } from "tenon-agent/server";
 import { z } from "zod";
 
@@ -23,7 +24,8 @@ async function main(config: string) {
   const runtime = await createRuntime({ config, plugins: [shop] });
   console.log((await runtime.run("Go").result).text);
   const handler = createHandler(runtime, { authenticate: () => ({ user: "ana" }) });
-  console.log(await (await handler(new Request("http://localhost/v1/health"))).text());
+  const client = createClient({ url: "http://localhost", fetch: handler });
+  console.log((await client.listAgents()).agents[0].status);
   await runtime.close();
 }
 main(process.argv[2]).catch((error) => console.log(error instanceof ConfigurationError, error.message));
@@ -79,7 +81,7 @@ test.for([
 
   const printed = await start(await bundle(format), join(dir, "tenon.json"));
 
-  expect(printed).toEqual({ stdout: 'Done.\n{"status":"healthy"}\n', stderr: "" });
+  expect(printed).toEqual({ stdout: "Done.\nready\n", stderr: "" });
   const { messages, tools } = server.requests[1].body;
   expect(JSON.stringify(tools)).toContain("The order's number");
   const results = messages.filter(({ role }) => role === "tool").map(({ content }) => content);
