@@ -2,7 +2,7 @@
 // thread's log, and stored logs must keep opening: add to it, and change nothing.
 import { oneLine } from "../base/text.js";
 import { textOf, toolCallsOf } from "../sdk/messages.js";
-import { outputText } from "../sdk/tool.js";
+import { type Mark, outputText } from "../sdk/tool.js";
 import * as field from "./event-fields.js";
 import { flag, internal, listOf, number, oneOf, optional, text } from "./event-fields.js";
 import { textOrFiles } from "./files.js";
@@ -118,6 +118,19 @@ export const EVENTS = {
       keeps: internal(text),
     },
     ({ plugin }) => `${plugin} compacted the history`,
+  ),
+  /** What comes before it was copied from another thread, whose owner, guards and marks it names. */
+  "tenon.thread.forked": quiet(
+    {
+      from: text,
+      user: optional(text),
+      guards: field.names,
+      marks: field.object<Partial<Record<Mark, string>>>({
+        outside: optional(text),
+        private: optional(text),
+      }),
+    },
+    ({ from }) => `Forked from ${from}`,
   ),
   "tenon.model.requested": quiet(
     {

@@ -102,7 +102,18 @@ export class Tree {
     if (type === "tenon.approval.requested") this.refused = undefined;
     const lasting = type === "tenon.approval.decided" && data.always && thread.approval(data.id);
     if (lasting) this.always.push(lasting.request);
+    if (type === "tenon.thread.forked") this.fork(data);
     thread.apply(entry);
+  }
+
+  /** What people allowed and what was spent stay with the original. */
+  private fork({ user, guards, marks }: EventData["tenon.thread.forked"]): void {
+    this.user = user;
+    this.guards = guards;
+    Object.assign(this.marks, marks);
+    this.always.length = 0;
+    this.usage = noUsage();
+    this.usageByModel = {};
   }
 
   /** The options that a run which starts now would begin with. */

@@ -91,15 +91,14 @@ export class UIMessages {
       else if (this.#reply) this.#reply.metadata = { status: "running" };
     }
     const changes = this.transcript.apply(event);
-    // The run's start is that of the message which follows the imported ones.
-    const opening = this.#opening;
-    if (type === "tenon.message.imported") this.#opening = undefined;
+    // Such a message does not begin with the run: it follows imported ones, or steers the run.
+    if (type === "tenon.message.imported" || (type === "tenon.message.user" && this.#reply))
+      this.#opening = undefined;
     for (const change of changes) {
       if (change.type !== "item") continue;
       if (isRoot) this.#takeOfRoot(change.item, seq);
       this.#takeOfAny(change.item, seq, isRoot ? "" : `${threadId}/`);
     }
-    if (type === "tenon.message.imported") this.#opening = opening;
     return changes;
   }
 

@@ -13,6 +13,7 @@ import type { Edit } from "../log/patch.js";
 import { addUsage, noUsage } from "../log/usage.js";
 import { TENON } from "../loop/model/mend/compact.js";
 import type { TenonEvent, Usage } from "../sdk/index.js";
+import type { Mark } from "../sdk/tool.js";
 import { LogReader, type RecordedEvent, type SentRequest } from "./log-reader.js";
 
 /** Who changed what in a thread, from its log alone. */
@@ -107,6 +108,12 @@ export class Explainer {
         if (data.plugin !== TENON) break;
         this.addNote(at, summary);
         this.stepOf(at).compactions.push({ plugin: TENON, hook: "beforeModel", patch: [] });
+        break;
+      case "tenon.thread.forked":
+        for (const [mark, source] of Object.entries(data.marks) as [Mark, string][]) {
+          if (!this.marks.some((known) => known.mark === mark))
+            this.marks.push({ mark, source, threadId, step: at.step });
+        }
         break;
       case "tenon.flow.marked":
         this.marks.push({ mark: data.mark, source: data.source, threadId, step: at.step });

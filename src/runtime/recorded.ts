@@ -88,7 +88,8 @@ function isFile(name: string): boolean {
 /** A run's stream of events looks much like a log, and lacks the bookkeeping. */
 function checkWhole(events: TenonEvent[], what: string): TenonEvent[] {
   const gap = events.findIndex(({ seq }, index) => seq !== index + 1);
-  if (gap < 0 && events[0]?.type === "tenon.run.started") return events;
+  const first = events.find(({ type }) => type !== "tenon.thread.forked");
+  if (gap < 0 && first?.type === "tenon.run.started") return events;
   const problem = gap < 0 ? "holds no run" : `is not a whole log: entry ${gap + 1} is missing`;
   throw invalidArgument(`${what} ${problem}. ${ADVICE}`);
 }

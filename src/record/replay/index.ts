@@ -98,12 +98,28 @@ export async function replay(
   };
 
   const skipped = new Set<RecordedRun>();
+  const copy = (copied: readonly RecordedEvent[]): void => {
+    for (const { threadId, type, summary, data } of copied) {
+      const seq = rows.length + 1;
+      const row = { seq, threadId, type, time: now, summary, data: JSON.stringify(data) };
+      rows.push(row);
+      tree.add(row);
+    }
+  };
+  const isFork = ({ type }: RecordedEvent): boolean => type === "tenon.thread.forked";
+  copy(events.slice(0, (runs[0]?.from ?? 1) - 1));
   for (const run of runs) {
     now = timeOf(run.events[0]);
     const action = actionOf(run, recording, tree);
+    // A fork may end among imported messages, before the run had a message of its own.
+    if (action === "skip" && run.imported && run.events.some(isFork)) {
+      copy(run.events);
+      continue;
+    }
     if (action === "skip") skipped.add(run);
     else if (!action || !(await play(run, action))) break;
     if (run.cancelledAfter) await play(run, { kind: "cancel" });
+    copy(run.events.filter(isFork));
   }
 
   const replayed = readLog(rows.map((row) => toEvent(row)));
