@@ -183,6 +183,26 @@ export interface Routes {
       metadata?: Record<string, unknown>;
       /** Reaches plugins as call.secrets. Never stored, so a restart asks for it again. */
       secrets?: Record<string, string>;
+      /** provider:model, for this run. Only for the operator. */
+      model?: string;
+      /** Added to the system prompt. Only for the operator. */
+      system?: string;
+      /** The AI SDK's call settings, for this run. */
+      settings?: {
+        maxOutputTokens?: number;
+        temperature?: number;
+        topP?: number;
+        topK?: number;
+        presencePenalty?: number;
+        frequencyPenalty?: number;
+        stopSequences?: string[];
+        seed?: number;
+        maxRetries?: number;
+      };
+      /** The only tools that this run has. */
+      tools?: string[];
+      /** A new thread's history, as the AI SDK's model messages. Only for the operator. */
+      messages?: unknown[];
       agent: string;
     };
     reply: {
@@ -298,6 +318,26 @@ export interface Routes {
       metadata?: Record<string, unknown>;
       /** Reaches plugins as call.secrets. Never stored, so a restart asks for it again. */
       secrets?: Record<string, string>;
+      /** provider:model, for this run. Only for the operator. */
+      model?: string;
+      /** Added to the system prompt. Only for the operator. */
+      system?: string;
+      /** The AI SDK's call settings, for this run. */
+      settings?: {
+        maxOutputTokens?: number;
+        temperature?: number;
+        topP?: number;
+        topK?: number;
+        presencePenalty?: number;
+        frequencyPenalty?: number;
+        stopSequences?: string[];
+        seed?: number;
+        maxRetries?: number;
+      };
+      /** The only tools that this run has. */
+      tools?: string[];
+      /** A new thread's history, as the AI SDK's model messages. Only for the operator. */
+      messages?: unknown[];
       agent: string;
       thread: string;
     };

@@ -9,6 +9,7 @@ import type { Store, ThreadFilter, ThreadInfo } from "../store/store.js";
 import { MOST_BODY_BYTES } from "./http/guards.js";
 import { hashedAddress, type Principal } from "./http/principals.js";
 import type { Job, RunQueue } from "./queue/queue.js";
+import { optionsOfJob, type RunOptions } from "./run-options.js";
 
 export interface Accepted {
   threadId: string;
@@ -16,7 +17,7 @@ export interface Accepted {
   after: number;
 }
 
-interface Input extends Pick<Job, "secrets" | "messageId"> {
+interface Input extends RunOptions, Pick<Job, "secrets" | "messageId"> {
   /** For a new thread, if the client chooses it. */
   threadId?: string;
   message: Prompt;
@@ -87,7 +88,7 @@ export class Agent {
   /** Sends a message to a thread that is known to be the principal's, or else to a new one. */
   async send(
     principal: Principal,
-    { message, metadata, secrets, messageId, threadId }: Input,
+    { message, metadata, secrets, messageId, threadId, ...options }: Input,
     thread?: ThreadInfo,
   ): Promise<Accepted> {
     const input = toInput(message, "message");
@@ -103,6 +104,9 @@ export class Agent {
       threadId: thread?.id ?? threadId ?? randomUUID(),
       messageId,
       ...input,
+      ...optionsOfJob(principal, options, this.settings),
+      // An operator who writes in a thread does not come to own it.
+      user: thread && principal.role === "operator" ? undefined : principal.user,
       metadata: { ...metadata, user: principal.user, ...hashedAddress(principal) },
       tags: this.tagsFor(principal, thread),
       secrets: secretsOf(principal, thread, secrets),

@@ -32,6 +32,17 @@ test("the answer goes to standard output, progress to standard error", async () 
   expect(JSON.stringify(server.requests[2].body)).toContain("It says hi.");
 });
 
+test("--user, --system and --tools are the run's options", async () => {
+  const { dir, server } = await agentFolder(["Hallo."]);
+  const flags = ["--user", "u7", "--system", "In Dutch.", "--tools", "glob, grep"];
+  expect((await tenon(dir, ["run", "Hi.", "--thread", "t", ...flags])).stdout).toBe("Hallo.\n");
+  const { messages, tools } = server.requests[0].body;
+  expect(messages[0].content).toMatch(/In Dutch\.$/);
+  expect(tools.map((tool) => tool.function.name)).toEqual(["glob", "grep"]);
+  const other = await tenon(dir, ["run", "Hi.", "--thread", "t", "--user", "u8"]);
+  expect(other).toMatchObject({ code: 2, stderr: expect.stringContaining("another user") });
+});
+
 test("--file attaches files, which show names and export holds", async () => {
   const { dir, server } = await agentFolder(["Seen."]);
   const files = { "shot.PNG": png(3, 2), "my order.pdf": pdf("Order 81") };

@@ -1,7 +1,7 @@
 import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import { z } from "zod";
 import { ConfigurationError } from "../../base/errors.js";
-import { VISITOR_ADDRESS } from "../../loop/caller.js";
+import { OPERATOR, VISITOR, VISITOR_ADDRESS } from "../../loop/caller.js";
 
 export const ROLES = ["user", "approver", "operator"] as const;
 
@@ -36,10 +36,6 @@ export function hashedAddress({ address }: Principal): Record<string, string> | 
 }
 
 export type Authenticate = (request: Request) => Promise<Principal | undefined>;
-
-export const OPERATOR = "operator";
-/** How a visitor's name begins. */
-export const VISITOR = "visitor:";
 
 export const userName = z
   .string("must be text.")

@@ -59,7 +59,7 @@ export class LocalQueue implements RunQueue {
   /** The job brings secrets or files, or goes on with a run whose secrets are here. */
   mustRun(job: Job): boolean {
     const { threadId, kind, secrets = {} } = job;
-    if ("files" in job && job.files) return true;
+    if (job.kind === "message" && (job.files || job.history?.files?.length)) return true;
     return (
       Object.keys(secrets).length > 0 || (kind !== "message" && this.runs.secrets.has(threadId))
     );

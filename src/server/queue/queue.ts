@@ -1,11 +1,11 @@
 import type { EventPair } from "../../log/events.js";
 import type { ApprovalDecision } from "../../loop/calls/decisions.js";
-import type { Input } from "../../loop/input.js";
-import type { Json, TenonEvent } from "../../sdk/index.js";
+import type { Action } from "../../loop/index.js";
+import type { TenonEvent } from "../../sdk/index.js";
 
 /** One run of a thread, as plain data. One with `secrets` or files never leaves the process that got it. */
 export type Job = { threadId: string; secrets?: Record<string, string>; messageId?: string } & (
-  | ({ kind: "message"; metadata: Record<string, Json>; tags: string[] } & Input)
+  | (Extract<Action, { kind: "message" }> & { tags: string[] })
   | { kind: "resume" }
   | { kind: "recover" }
   | (ApprovalDecision & { id: string })

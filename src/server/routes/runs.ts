@@ -2,6 +2,7 @@ import { z } from "zod";
 import { TenonError } from "../../base/errors.js";
 import { strict } from "../../base/strict.js";
 import type { Agent } from "../agent.js";
+import { runOptions } from "../run-options.js";
 import { approvalRoutes } from "./approvals.js";
 import { route } from "./route.js";
 import {
@@ -26,14 +27,20 @@ export const runRoutes = [
     summary: "Send a message. With none, go on with a run that did not finish",
     access: "user",
     mostBytes: MOST_BYTES_WITH_FILES,
-    body: strict({ message: message.optional(), metadata: metadata.optional(), secrets }).refine(
-      (body) => body.message || !body.metadata,
-      "metadata comes only with a message",
+    body: strict({
+      message: message.optional(),
+      metadata: metadata.optional(),
+      secrets,
+      ...runOptions,
+    }).refine(
+      ({ message, secrets: _, ...rest }) => message || Object.keys(rest).length === 0,
+      "metadata comes only with a message, and so do a run's options",
     ),
     status: 202,
     reply: accepted,
-    handle({ agent, thread, principal, body: { message, metadata, secrets } }) {
-      if (message) return agent.send(principal, { message, metadata, secrets }, thread);
+    handle({ agent, thread, principal, body: { message, ...rest } }) {
+      if (message) return agent.send(principal, { message, ...rest }, thread);
+      const { secrets } = rest;
       return agent.continueRun(principal, thread, { kind: "resume", threadId: thread.id, secrets });
     },
   }),

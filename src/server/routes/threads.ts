@@ -2,6 +2,7 @@ import { z } from "zod";
 import { invalidArgument } from "../../base/errors.js";
 import { strict } from "../../base/strict.js";
 import { follow } from "../follow.js";
+import { runOptions } from "../run-options.js";
 import { explanationResponse } from "./explanation.js";
 import { route } from "./route.js";
 import {
@@ -53,7 +54,7 @@ export const threadRoutes = [
     summary: "Begin a thread with a message, and start its run",
     access: "user",
     mostBytes: MOST_BYTES_WITH_FILES,
-    body: strict({ message, metadata: metadata.optional(), secrets }),
+    body: strict({ message, metadata: metadata.optional(), secrets, ...runOptions }),
     status: 202,
     reply: accepted,
     handle: ({ agent, principal, body }) => agent.send(principal, body),

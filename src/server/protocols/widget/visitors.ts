@@ -2,8 +2,9 @@
 import { createHash } from "node:crypto";
 import type { MiddlewareHandler } from "hono";
 import { codeOf, messageOf } from "../../../base/errors.js";
+import { VISITOR } from "../../../loop/caller.js";
 import { refusal } from "../../http/guards.js";
-import { bearerOf, type Principal, VISITOR } from "../../http/principals.js";
+import { bearerOf, type Principal } from "../../http/principals.js";
 import type { Widgets } from "./widget.js";
 
 /** Room for the longest message that a config can allow, however it is escaped. */
