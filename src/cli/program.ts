@@ -1,5 +1,6 @@
 import { Command, Option } from "commander";
 import { manifest } from "../base/package.js";
+import { LISTED_STATUSES } from "../store/store.js";
 import { checkConsent } from "./consent.js";
 import { EXIT } from "./exit.js";
 import {
@@ -93,9 +94,12 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   const threads = program.command("threads").description("list, show, export or archive threads");
   const addThreads = (usage: string, about: string, name: ThreadsCommand): Command =>
     add(usage, about, async () => (await import("./commands/threads.js"))[name], threads);
-  const status = new Option("--status <status>", "only these (default: all but archived)");
+  const status = new Option(
+    "--status <status>",
+    "only those with this status, or whose last run has it",
+  );
   addThreads("list", "list threads, the last changed first", "list")
-    .addOption(status.choices(["active", "suspended", "archived"]))
+    .addOption(status.choices(LISTED_STATUSES))
     .option("--tag <tag>", "only those with this tag")
     .option("--since <date>", "only those last changed at or after this time", parseDate)
     .option("--until <date>", "only those last changed at or before this time", parseDate)

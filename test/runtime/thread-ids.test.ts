@@ -80,5 +80,7 @@ test("the commands match a chosen id whole, and list by the last run's status", 
   for (const name of ["threads show", "explain", "replay"])
     expect((await command(`${name} user-7`)).stderr).toContain('There is no thread "user-7"');
 
+  const { stdout } = await command("threads list --status done --json");
+  expect(JSON.parse(stdout)).toMatchObject([{ id: "plain" }]);
   expect(await runtime.threads.list({ status: "waiting" })).toMatchObject([{ id: "user-77" }]);
 });

@@ -14,7 +14,9 @@ export function list(flags: Flags & ThreadFilter): Promise<void> {
   const { status, tag, since, until, limit } = flags;
   return withThreads(flags.config, async (threads) => {
     const all = await threads.list({ status, tag, since, until });
-    const shown = all.filter((thread) => status || thread.status !== "archived").slice(0, limit);
+    const shown = all
+      .filter((thread) => status === "archived" || thread.status !== "archived")
+      .slice(0, limit);
     if (flags.json) return printJson(shown);
     if (shown.length === 0) return printNote("No threads.");
     const rows = shown.map((thread) => [
