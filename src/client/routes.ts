@@ -147,7 +147,18 @@ export interface Routes {
   listThreads: {
     input: {
       agent: string;
-      status?: "active" | "suspended" | "archived";
+      /** Of the thread, or of its last run. */
+      status?:
+        | "active"
+        | "suspended"
+        | "archived"
+        | "running"
+        | "interrupted"
+        | "waiting"
+        | "done"
+        | "failed"
+        | "limit"
+        | "cancelled";
       /** The latest updatedAt to list. */
       until?: string;
       limit?: number;

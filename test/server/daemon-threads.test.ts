@@ -27,6 +27,8 @@ test("a thread is begun, streamed, gone on with, listed and archived", async () 
   expect((await api.post(`${thread}/runs`)).body.error.code).toBe("nothing_to_resume");
   expect((await api.post(`${thread}/archive`)).body.status).toBe("archived");
   expect((await api.get(`${THREADS}?status=active`)).body.threads).toEqual([]);
+  expect((await api.get(`${THREADS}?status=failed`)).body.threads).toEqual([]);
+  expect((await api.get(`${THREADS}?status=done`)).body.threads).toHaveLength(1);
 });
 
 test("a message may follow the moment that a run's end is heard", async () => {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { invalidArgument } from "../../base/errors.js";
 import { strict } from "../../base/strict.js";
+import { LISTED_STATUSES } from "../../store/store.js";
 import { follow } from "../follow.js";
 import { runOptions } from "../run-options.js";
 import { explanationResponse } from "./explanation.js";
@@ -37,7 +38,7 @@ export const threadRoutes = [
     summary: "Your threads, the last changed first",
     access: "user",
     query: strict({
-      status: threadInBrief.shape.status.optional(),
+      status: z.enum(LISTED_STATUSES).optional().describe("Of the thread, or of its last run."),
       until: z.iso.datetime({ offset: true }).optional().describe("The latest updatedAt to list."),
       limit: z.coerce.number().int().min(1).max(1000).default(100),
     }),
