@@ -12,6 +12,7 @@ export type {
   RunResult,
   Runtime,
   RuntimeOptions,
+  SteerOptions,
   Threads,
 } from "./runtime/runtime.js";
 export * from "./sdk/index.js";

@@ -48,6 +48,8 @@ const THROWN = {
     "Only the operator may do this, or the approval is for another person to decide.",
   ),
   nothing_to_resume: row(1, 409, "The thread has no run that could go on."),
+  nothing_to_steer: row(1, 409, "The thread has no run that a steered message could join."),
+  idempotency_conflict: row(1, 409, "The idempotency key was used for another request."),
   lease_lost: row(1, 500, "Another run took the thread over."),
   store_failed: row(1, 500, "The database could not be read or written."),
   file_not_found: row(1, 404, "The thread has no such file, or `services.fs` found none."),

@@ -59,6 +59,8 @@ export const EVENTS = {
       secrets: optional(field.names),
       output: optional(field.jsonSchema),
       workspace: internal(text),
+      /** Of a run with an idempotency key: that of the key's claim. */
+      inputHash: internal(text),
       /** Present when it is not that of the run before. */
       hookOrder: internal(field.hookOrder),
       /** The agent is not asked: the run turns a slash command into its text, or serves a schedule. */
@@ -92,8 +94,10 @@ export const EVENTS = {
     },
     ({ status, reason }) => `Run ended: ${status}${reason ? `. ${oneLine(reason)}` : ""}`,
   ),
+  /** Comes before the entries that one item of the inbox held. `late`: the run was ending. */
+  "tenon.inbox.taken": quiet({ id: text, late: internal(flag) }, () => "Took a steered message"),
   "tenon.message.user": stored(
-    { message: field.userMessage },
+    { message: field.userMessage, steered: optional(flag) },
     ({ message }) => OPENING_LABELS["tenon.message.user"] + oneLine(textOrFiles(message)),
   ),
   "tenon.message.imported": stored(
@@ -116,6 +120,8 @@ export const EVENTS = {
       plugin: text,
       /** The id of the user's current request, which stays. */
       keeps: internal(text),
+      /** So do the messages that steered it. */
+      keepsSteered: internal(field.names),
     },
     ({ plugin }) => `${plugin} compacted the history`,
   ),

@@ -103,20 +103,28 @@ export function summaryMessage(summary: string): UserMessage {
   return userMessage(`Summary of the conversation so far:\n${summary}`);
 }
 
+interface Compaction {
+  through: string;
+  message: Message;
+  keeps?: string;
+  keepsSteered?: readonly string[];
+}
+
 /**
- * The first message stays, and so does the one whose id is `keeps`, which an older log does not
+ * The first message stays, and so do those of the current request, which an older log does not
  * name. Returns `messages` itself when there is nothing to remove.
  */
 export function compacted(
   messages: readonly Message[],
-  { through, message: summary, keeps }: { through: string; message: Message; keeps?: string },
+  { through, message: summary, keeps, keepsSteered = [] }: Compaction,
 ): readonly Message[] {
   let end = messages.findIndex((message) => message.id === through) + 1;
   // A cut between a call and its result moves back, so that both stay.
   while (end > 0 && messages[end]?.role === "tool") end--;
   if (end <= 1) return messages;
-  const kept = messages.slice(1, end).filter(({ id }) => id === keeps);
+  const isKept = ({ id }: Message): boolean => id === keeps || keepsSteered.includes(id);
   // The summary follows a request whose work it tells of, or the model would begin that work anew.
-  const middle = messages[end - 1]?.id === keeps ? [summary, ...kept] : [...kept, summary];
-  return [...messages.slice(0, 1), ...middle, ...messages.slice(end)];
+  end = messages.slice(0, end).findLastIndex((message, at) => at === 0 || !isKept(message)) + 1;
+  const kept = messages.slice(1, end).filter(isKept);
+  return [...messages.slice(0, 1), ...kept, summary, ...messages.slice(end)];
 }

@@ -60,8 +60,12 @@ export class Thread {
   agent = "";
   /** The model's view. */
   messages: Message[] = [];
-  /** The id of the user's last message. */
+  /** The id of the last message that began a run. */
   requestId: string | undefined;
+  /** The ids of the messages that have steered it since, and so are part of that request. */
+  steeredIds: readonly string[] = [];
+  /** Of all that has come from the inbox. */
+  readonly takenIds = new Set<string>();
   /** By model, what its requests go without. */
   readonly omissions = new Map<string, Omissions>();
   /** The system prompt and tools of the last request. */
@@ -117,8 +121,18 @@ export class Thread {
       case "tenon.run.ended":
         this.endRun(data);
         break;
+      case "tenon.inbox.taken":
+        this.takenIds.add(data.id);
+        break;
       case "tenon.message.user":
         this.messages.push(data.message);
+        if (data.steered) {
+          this.steeredIds = [...this.steeredIds, data.message.id];
+          // Not `startStep`: a hook that waited before this step must find its logged calls again.
+          this.step = undefined;
+          break;
+        }
+        this.steeredIds = [];
         this.requestId = data.message.id;
         for (const [model, known] of this.omissions)
           this.omissions.set(model, withoutUnsure(known));

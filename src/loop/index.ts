@@ -2,11 +2,11 @@ import { isDeepStrictEqual } from "node:util";
 import { ConfigurationError, invalidArgument, TenonError } from "../base/errors.js";
 import { jsonSchemaOf, type Schema } from "../base/schema.js";
 import { outputInstruction, parseOutput } from "../base/typed-output.js";
-import { type Entry, type EventPair, entry } from "../log/events.js";
+import { type Entry, type EventPair, entry, type StoredEntry } from "../log/events.js";
 import type { LoggedOptions } from "../log/run-options.js";
 import type { Tree } from "../log/tree.js";
 import type { Json, Outcome, TenonEvent, Usage } from "../sdk/index.js";
-import { abandon, WHY } from "./calls/close.js";
+import { abandon, closeLooseEnds, WHY } from "./calls/close.js";
 import { type Decision, draftDecision, findPending, isRepeated } from "./calls/decisions.js";
 import { invoke } from "./calls/invoke.js";
 import { type Direct, planDirect, planSchedule, type ScheduleRun } from "./direct.js";
@@ -26,7 +26,8 @@ import {
   withSecrets,
 } from "./run-secrets.js";
 import { failed, type Plan, runThread } from "./run-thread.js";
-import { type LoopContext, narrowed, type Scope } from "./scope.js";
+import { type InboxItem, type LoopContext, narrowed, type RunInbox, type Scope } from "./scope.js";
+import { screenSteering, takeSteering } from "./steering.js";
 import { startTracing } from "./trace.js";
 
 export type { LoopContext } from "./scope.js";
@@ -62,6 +63,9 @@ export interface Drive {
   output?: Schema;
   dropGuards?: boolean;
   secrets?: RunSecrets;
+  inbox?: RunInbox;
+  /** Marks the run as the one that claimed an idempotency key. */
+  inputHash?: string;
   /** Runs once the action is known to be valid, before anything is written. */
   onStart(needsModel: boolean): Promise<void>;
   onEvent(event: EventPair): void;
@@ -91,7 +95,12 @@ export async function drive(
   if (job.signal.aborted) cancel();
 
   const tracing = context.recordedModel ? undefined : await startTracing();
-  const scope = { ...rootScope(context, journal, stop.signal), ...ofRun, tracing };
+  const scope = {
+    ...rootScope(context, journal, stop.signal),
+    ...ofRun,
+    tracing,
+    inbox: job.inbox,
+  };
   const events = new EventHooks(scope, job.onEvent);
   journal.publish = (event) => events.publish(event);
   try {
@@ -135,12 +144,49 @@ export async function showAgain(
   return guardFailure ? undefined : input.event;
 }
 
+/**
+ * Runs the hooks on a steered message, beside the thread's run. All that they do is returned and not
+ * stored, so `tree` must be a copy that the run does not use.
+ */
+export async function prepareSteering(
+  context: LoopContext,
+  { tree, files }: Pick<Log, "tree" | "files">,
+  given: { id: string; text: string; secrets: RunSecrets },
+): Promise<Pick<InboxItem, "entries"> & { refusal?: TenonError }> {
+  const ofRun = secretsOfRun(context.secrets, given.secrets);
+  const rows: StoredEntry[] = [];
+  const append: Log["append"] = async (added) => void rows.push(...added);
+  const journal = new Journal({ tree, files, append }, ofRun.secrets);
+  const scope = { ...rootScope(context, journal, journal.broken), ...ofRun };
+  assertGuards(scope);
+  const missing = missingSecrets(scope).join(", ");
+  if (missing) {
+    throw invalidArgument(
+      `The run has the secrets ${missing}, and this process has not been given them. ` +
+        'Give them as "secrets", so that they can be masked in the message.',
+    );
+  }
+  try {
+    const { draft, refusal } = await withSecrets(scope, () =>
+      screenSteering(scope, given.id, given.text),
+    );
+    await journal.commit();
+    for (const drafted of draft) rows.push(journal.toRow(drafted, 0)[0]);
+    const entries = rows.map(({ threadId, type, summary, data }) => {
+      return { threadId, type, summary, data: JSON.parse(data) };
+    });
+    return { entries, refusal };
+  } finally {
+    journal.closed = true;
+  }
+}
+
 async function act(scope: Scope, job: Drive): Promise<Outcome> {
   const { thread, journal } = scope;
   const { tree } = journal;
   const { action } = job;
   const unfinished = tree.unfinished.has(thread);
-  if (action.kind === "cancel" && unfinished) abandon(scope, WHY.cancelled, "cancel");
+  if (action.kind === "cancel" && unfinished) await endUnfinished(scope, WHY.cancelled, "cancel");
   if (action.kind === "recover" && (thread.outcome || !unfinished))
     return thread.outcome ?? NEVER_BEGAN;
   const goesOn = action.kind === "resume" || action.kind === "recover";
@@ -164,8 +210,8 @@ async function act(scope: Scope, job: Drive): Promise<Outcome> {
 
   const message = action.kind === "message" ? action : undefined;
   if (!message && missingSecrets(scope).length > 0)
-    return waitForSecrets(scope, setupOf(scope), decided);
-  if (message && unfinished) abandon(scope, WHY.newMessage, "message");
+    return waitForSecrets(scope, { ...setupOf(scope), inputHash: job.inputHash }, decided);
+  if (message && unfinished) await endUnfinished(scope, WHY.newMessage, "message");
   const told = !message && JSON.stringify(output) === JSON.stringify(tree.output);
   return runThread(scope, {
     instruction: output && !told ? outputInstruction(output) : undefined,
@@ -177,6 +223,7 @@ async function act(scope: Scope, job: Drive): Promise<Outcome> {
       metadata: message?.metadata,
       output,
       messageId: action.messageId,
+      inputHash: job.inputHash,
     },
     history: message?.history,
     entries: message?.options ? [configured(scope, message.options)] : decided,
@@ -187,6 +234,13 @@ async function act(scope: Scope, job: Drive): Promise<Outcome> {
 function configured(scope: Scope, options: LoggedOptions): Entry {
   const system = options.system && hideAllSecrets(scope, options.system);
   return entry(scope.thread, "tenon.run.configured", { ...options, system });
+}
+
+/** Ends a run that waits or was cut off. What has steered it stays in the thread. */
+async function endUnfinished(scope: Scope, why: string, by: "cancel" | "message"): Promise<void> {
+  closeLooseEnds(scope, why);
+  await takeSteering(scope, "end");
+  abandon(scope, why, by);
 }
 
 function setupOf(scope: Scope): NonNullable<Plan["started"]> {

@@ -100,7 +100,8 @@ export class Journal {
     this.publish(toEvent(row, data));
   }
 
-  private toRow<E extends Entry | LiveEvent | OtherEntry>(given: E, seq: number): [StoredEntry, E] {
+  /** As it would be stored, with secrets masked. */
+  toRow<E extends Entry | LiveEvent | OtherEntry>(given: E, seq: number): [StoredEntry, E] {
     let entry = given;
     let data = JSON.stringify(entry.data);
     if (this.secrets.appearInJson(data)) {
@@ -136,7 +137,7 @@ export class Journal {
 
 /** The fields of Tenon's own events that hold only ids, and names from the config and plugins. */
 const NAMES =
-  /^(plugin|agent|user|model|hook|tool|tools|guards|authors|askers|actingFor|by|hookOrder|secrets|missingSecrets|id|callId|masked|unoffered)$/;
+  /^(plugin|agent|user|model|hook|tool|tools|guards|authors|askers|actingFor|by|hookOrder|inputHash|keeps|keepsSteered|secrets|missingSecrets|id|callId|masked|unoffered)$/;
 
 /**
  * A run's caller chooses its secrets, and one such as "private" or a guard's name must not change

@@ -10,6 +10,7 @@ import { callModel } from "./model/call-model.js";
 import { answerFault, FILTERED } from "./model/reply/faults.js";
 import { type Ending, failed } from "./run-thread.js";
 import { type Scope, throwIfStopped } from "./scope.js";
+import { takeSteering } from "./steering.js";
 
 const MOST_CONTINUATIONS = 8;
 
@@ -35,7 +36,7 @@ export async function agentLoop(scope: Scope, output?: Schema): Promise<Ending> 
       await askAgent(scope);
     } else if (step?.answer !== undefined) {
       const ending = await tryToFinish(scope, step, step.answer, output);
-      if (ending) return ending;
+      if (ending && !(await takeSteering(scope, "answer"))) return ending;
     } else {
       await askAgent(scope);
     }
@@ -44,6 +45,7 @@ export async function agentLoop(scope: Scope, output?: Schema): Promise<Ending> 
 
 async function askAgent(scope: Scope): Promise<void> {
   const { thread, agent } = scope;
+  await takeSteering(scope, "step");
   // A resumed thread may end in an answer that was not accepted, and providers need a user's turn.
   if (thread.messages.at(-1)?.role === "assistant") {
     scope.journal.add(entry(thread, "tenon.message.context", { message: userMessage("Go on.") }));

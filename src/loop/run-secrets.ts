@@ -106,7 +106,8 @@ export function screenResult(
 }
 
 /** These come from the config and from plugins, whatever the secrets are. An event is masked already. */
-const NOT_MASKED = /^(tool|tools|system|plugin|purpose|model|source|id|requestId|event)$/;
+const NOT_MASKED =
+  /^(tool|tools|system|plugin|purpose|model|source|id|requestId|steeredIds|event)$/;
 
 /** What a hook may see of its input. Throws for a guard that would not see it as it is. */
 export function hookInputFor(

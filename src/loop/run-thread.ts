@@ -12,6 +12,7 @@ import { importHistory, keepHistory } from "./import-history.js";
 import { type Input, messageOfInput } from "./input.js";
 import { type Scope, Suspension, stopOf } from "./scope.js";
 import { runSpan } from "./spans.js";
+import { takeSteering } from "./steering.js";
 import { traced } from "./trace.js";
 
 export type Ending = Pick<Outcome, "status" | "reason" | "error"> & { text?: string };
@@ -105,6 +106,7 @@ async function end(scope: Scope, ending: Ending): Promise<Outcome> {
   };
 
   let outcome = close(ending);
+  if (ending.status !== "waiting") await takeSteering(scope, "end");
   const draft: Draft = [];
   const chain = await runHooks(scope, "runEnd", { outcome }, { key: `${thread.starts}`, draft });
   if (chain.guardFailure) outcome = close(failed("guard_failed", chain.guardFailure));

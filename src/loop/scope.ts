@@ -10,10 +10,10 @@ import type {
   ToolFlow,
 } from "../extensions.js";
 import type { Args } from "../log/event-fields.js";
-import type { Draft, EventData } from "../log/events.js";
+import type { Draft, Entry, EventData } from "../log/events.js";
 import type { Thread } from "../log/thread.js";
 import type { Call } from "../sdk/tool.js";
-import type { Journal } from "./journal.js";
+import type { Journal, OtherEntry } from "./journal.js";
 import type { ModelCall, Source } from "./model/source.js";
 import type { Throttles } from "./model/traffic/throttle.js";
 
@@ -77,6 +77,21 @@ export interface Code {
   dryRun?: boolean;
 }
 
+/** Where a run looks for steered messages: before a step, after an answer, or as it ends. */
+export type SteeringPoint = "step" | "answer" | "end";
+
+/** What has been sent to a root thread's run, as entries that are ready for its log. */
+export interface RunInbox {
+  /** The oldest first. Except before a step, to find none closes the inbox to this run. */
+  read(scope: Scope, point: SteeringPoint): Promise<InboxItem[]>;
+  clear(ids: readonly string[]): Promise<void>;
+}
+
+export interface InboxItem {
+  id: string;
+  entries: (Entry | OtherEntry)[];
+}
+
 export interface Tracing {
   api: typeof OpenTelemetry;
   /** Holds the span that new ones are children of. */
@@ -86,6 +101,7 @@ export interface Tracing {
 /** Where a piece of work stands: in which thread, for whom, and under what signal. */
 export interface Scope extends LoopContext {
   journal: Journal;
+  inbox?: RunInbox;
   /** The real values of the run option `secrets`. */
   runSecrets: Call["secrets"];
   /** Masks those alone. */
@@ -135,9 +151,13 @@ export function narrowed(
   return names ? tools.filter(({ info }) => names.includes(info.name)) : tools;
 }
 
-/** The message that a compaction keeps. */
-export function requestIdOf({ thread, compactsRequest }: Scope): string | undefined {
-  return compactsRequest ? undefined : thread.requestId;
+/** The messages that a compaction keeps. */
+export function keptOf({
+  thread: { requestId, steeredIds },
+  compactsRequest,
+}: Scope): Pick<EventData["tenon.thread.compacted"], "keeps" | "keepsSteered"> {
+  if (compactsRequest) return {};
+  return { keeps: requestId, ...(steeredIds.length > 0 && { keepsSteered: steeredIds }) };
 }
 
 export function throwIfStopped(scope: Scope): void {

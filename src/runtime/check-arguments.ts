@@ -6,7 +6,13 @@ import { describeIssues, type Issue, jsonSchemaOf, type Schema } from "../base/s
 import { strict } from "../base/strict.js";
 import { LISTED_STATUSES, type ThreadFilter } from "../store/store.js";
 import { LOGGED_OPTIONS, userName } from "./run-options.js";
-import type { ApproveOptions, ResumeOptions, RunOptions, RuntimeOptions } from "./runtime.js";
+import type {
+  ApproveOptions,
+  ResumeOptions,
+  RunOptions,
+  RuntimeOptions,
+  SteerOptions,
+} from "./runtime.js";
 
 /** An option that is added to a type does not compile until it is added here. */
 export type Shape<Options> = Record<keyof Options, z.ZodType>;
@@ -47,6 +53,11 @@ export const runSecrets = z
     "must be named as variables are: with letters, digits and _, and no digit first.",
   )
   .refine((given) => Object.keys(given).length <= MOST_SECRETS, `must be at most ${MOST_SECRETS}.`);
+
+export const idempotencyKey = must(
+  "1 to 255 characters, with no control character",
+  (value) => isText(value) && /^[^\p{Cc}\p{Cs}]{1,255}$/u.test(value),
+);
 
 const resume: Shape<ResumeOptions> = {
   signal: must("an AbortSignal", (value) => hasMethods(value, "addEventListener")),
@@ -93,6 +104,7 @@ const SHAPES = {
     messages: must("a list of messages", Array.isArray),
     metadata: must("an object", isRecord),
     tags: must("a list of texts", (value) => Array.isArray(value) && value.every(isText)),
+    idempotencyKey,
     ...resume,
   } satisfies Shape<RunOptions>,
   resume,
@@ -108,6 +120,7 @@ const SHAPES = {
     ...resume,
   } satisfies Shape<ApproveOptions>,
   answer: resume,
+  steer: { secrets: runSecrets } satisfies Shape<SteerOptions>,
   "threads.list": {
     status: z.enum(LISTED_STATUSES, `must be one of: ${LISTED_STATUSES.join(", ")}.`),
     user: text,

@@ -11,12 +11,14 @@ import { permissionProblem } from "../policy/index.js";
 import type { Store } from "../store/store.js";
 import { checkOptions, checkText, type Method } from "./check-arguments.js";
 import { INTERNALS, internalsOf, type ServableRuntime } from "./internals.js";
+import { KeyedRuns } from "./keyed-runs.js";
 import { type OpenOptions, open, type Session } from "./open.js";
 import { listenForReloads } from "./reload.js";
 import { loggedOptions } from "./run-options.js";
 import { streamRun } from "./run-stream.js";
 import { Runs } from "./runs.js";
 import type { PluginListing, ResumeOptions, Run, RuntimeOptions } from "./runtime.js";
+import { Steering } from "./steering.js";
 import { isInMemory } from "./store.js";
 import { trackRuntime } from "./stray-errors.js";
 import { findThread, threadsOf } from "./threads.js";
@@ -69,6 +71,16 @@ export async function createRuntime(
 }
 
 function assemble(session: Session, host: Host, store: Store, runs: Runs): ServableRuntime {
+  const keyedRuns = new KeyedRuns(runs, store);
+  const steering = new Steering(runs.context, store, {
+    trees: runs.readersTrees,
+    secretsOf: (tree, thread) => runs.secretsOf(tree, thread),
+    async find(id) {
+      await keyedRuns.begun(id);
+      await runs.begun(id);
+      return findThread(store, id);
+    },
+  });
   /** Acts on a thread that exists. What follows a slash in `id` names an approval or a question. */
   const continueThread = <Output>(
     method: Method,
@@ -99,7 +111,8 @@ function assemble(session: Session, host: Host, store: Store, runs: Runs): Serva
           metadata: metadata && (toJson(metadata) as Record<string, Json>),
         } as const;
         const isIdChosen = options.threadId !== undefined;
-        return runs.start(threadId, action, { ...options, isIdChosen }, emit);
+        const starter = options.idempotencyKey ? keyedRuns : runs;
+        return starter.start(threadId, action, { ...options, isIdChosen }, emit);
       }),
     resume: (id, options = {}) => continueThread("resume", id, options, () => ({ kind: "resume" })),
     approve: (id, options = {}) =>
@@ -118,7 +131,13 @@ function assemble(session: Session, host: Host, store: Store, runs: Runs): Serva
         id: pending,
         text: checkText(text, "answer"),
       })),
+    async steer(id, text, options = {}) {
+      checkOptions("steer", options);
+      runs.assertOpen();
+      return { messageId: await steering.send(id, checkText(text, "message"), options.secrets) };
+    },
     async cancel(id) {
+      if (!runs.isRunning(id) && keyedRuns.has(id)) await keyedRuns.begun(id);
       // A run that has only just begun is not in the index yet.
       if (await runs.cancel(id)) return;
       await runs.end((await findThread(store, id)).id, () => {});

@@ -3,17 +3,21 @@ import { invalidArgument, TenonError } from "../base/errors.js";
 import { type EventPair, isQuiet, type StoredEntry, toEvent, unchanged } from "../log/events.js";
 import { type Tree, titleOf } from "../log/tree.js";
 import { type Action, drive, type LoopContext, showAgain } from "../loop/index.js";
-import { NO_SECRETS } from "../loop/run-secrets.js";
+import { NO_SECRETS, type RunSecrets } from "../loop/run-secrets.js";
 import type { Schema, TenonEvent } from "../sdk/index.js";
-import type { Store, ThreadChange } from "../store/store.js";
+import type { Store, ThreadChange, ThreadInfo } from "../store/store.js";
+import { filesOfThread, type KeyedRun } from "../store/thread-data.js";
 import { HeldSecrets } from "./held-secrets.js";
+import { claimKey, type Keyed } from "./idempotency.js";
 import { assertMessage, senderOf } from "./run-options.js";
 import type { RunOptions, RunResult } from "./runtime.js";
+import { inboxOfRun } from "./steering.js";
 import { isServerTag, notFound } from "./threads.js";
 import { TreeCache } from "./tree-cache.js";
 
-type Options = RunOptions<Schema | undefined> & Pick<ThreadChange, "title" | "isIdChosen">;
-type DriveOptions = Options & { signal: AbortSignal; cutOff: AbortController };
+export type StartOptions = RunOptions<Schema | undefined> &
+  Pick<ThreadChange, "title" | "isIdChosen"> & { keyed?: Keyed };
+type DriveOptions = StartOptions & { signal: AbortSignal; cutOff: AbortController };
 
 /** The kinds of action that need a thread to act on. */
 const CONTINUES: readonly Action["kind"][] = ["resume", "recover", "approve", "answer", "cancel"];
@@ -52,13 +56,14 @@ export class Runs {
   /** Called with the lease held, before a thread is made. */
   beforeNewThread?: (threadId: string) => Promise<void>;
   private readonly active = new Map<string, ActiveRun>();
+  private readonly activeSecrets = new Map<string, RunSecrets>();
   private readonly trees: TreeCache;
   /** Kept apart, since a reader is at an earlier place in the log than the next run. */
-  private readonly readersTrees: TreeCache;
+  readonly readersTrees: TreeCache;
   closed = false;
 
   constructor(
-    private readonly context: LoopContext,
+    readonly context: LoopContext,
     private readonly store: Store,
   ) {
     this.trees = new TreeCache(store);
@@ -72,7 +77,7 @@ export class Runs {
   async start(
     threadId: string,
     action: Action,
-    options: Options,
+    options: StartOptions,
     emit: Emit,
   ): Promise<RunResult<unknown>> {
     // A person may reply as soon as they are asked, while the run still settles its other calls.
@@ -120,6 +125,11 @@ export class Runs {
   /** Resolves once the index shows the thread's run, if one is starting here. */
   async begun(threadId: string): Promise<void> {
     await this.active.get(threadId)?.begun;
+  }
+
+  /** Those of the thread's run, if it is under way here or waits here. */
+  secretsOf(tree: Tree, { createdAt }: ThreadInfo): RunSecrets {
+    return this.activeSecrets.get(tree.root.id) ?? this.secrets.of(tree, createdAt);
   }
 
   isRunning(threadId: string): boolean {
@@ -196,12 +206,15 @@ export class Runs {
       title: given,
       secrets: added,
       isIdChosen,
+      keyed,
     }: DriveOptions,
     emit: Emit,
   ): Promise<RunResult<unknown>> {
     const { context, store } = this;
     const lease = await store.lease(threadId);
     lease.lost.addEventListener("abort", () => cutOff.abort(lease.lost.reason));
+    /** Until the run has stored something. */
+    let unused: KeyedRun | undefined;
     try {
       const known = await store.threads.get(threadId);
       if (!known && CONTINUES.includes(action.kind)) throw notFound(threadId);
@@ -216,15 +229,17 @@ export class Runs {
       const tree = await this.trees.take(threadId);
       const message = action.kind === "message" ? action : undefined;
       if (message) await assertMessage(message, tree, known, context.extensions);
-      const files = {
-        get: (id: string) => store.files.get(threadId, id),
-        put: (bytes: Uint8Array) => store.files.put(threadId, bytes),
+      const append = (rows: readonly StoredEntry[]): Promise<void> => {
+        unused = undefined;
+        return lease.append(rows);
       };
-      const log = { tree, files, append: (rows: readonly StoredEntry[]) => lease.append(rows) };
+      const log = { tree, files: filesOfThread(store.files, threadId), append };
       const held = action.kind === "message" ? NO_SECRETS : this.secrets.of(tree, known?.createdAt);
       // A confined plugin's stand-ins belong to this object, so a wait keeps the same one.
       const secrets = added ? Object.freeze({ ...held, ...added }) : held;
+      this.activeSecrets.set(threadId, secrets);
       const { seq } = tree;
+      unused = keyed && (await claimKey(store, keyed, threadId, seq));
       // A crash may have come between the opening and its title.
       let title = (known?.title ?? given) || tree.title;
       let titled: Promise<unknown> | undefined;
@@ -266,6 +281,8 @@ export class Runs {
         onStart,
         onEvent,
         secrets,
+        inbox: inboxOfRun(store.inbox, threadId),
+        inputHash: keyed?.inputHash,
       };
       const outcome = await drive(context, job);
       if (tree.seq > seq) {
@@ -281,6 +298,10 @@ export class Runs {
       }
       return { ...outcome, threadId };
     } finally {
+      this.activeSecrets.delete(threadId);
+      // If this fails, the next caller with the key frees it.
+      if (keyed && unused && !lease.lost.aborted)
+        await store.keys.release(keyed, unused).catch(() => {});
       await lease.release();
     }
   }

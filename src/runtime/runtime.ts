@@ -68,6 +68,11 @@ export interface RunOptions<S extends Schema | undefined = undefined> extends Re
   metadata?: Record<string, Json>;
   /** Replaces the thread's tags, but for those by which Tenon's servers know whose it is. */
   tags?: readonly string[];
+  /**
+   * The same key gives the same run, and not a second one. It belongs to this agent and the run's
+   * user. With a key, `signal` ends only this caller's wait: `cancel` ends the run.
+   */
+  idempotencyKey?: string;
 }
 
 export interface ApproveOptions<S extends Schema | undefined = undefined> extends ResumeOptions<S> {
@@ -80,6 +85,11 @@ export interface ApproveOptions<S extends Schema | undefined = undefined> extend
   args?: Record<string, Json>;
   /** Also allows this tool with these permissions for the rest of the thread, if `allowsAlways`. */
   always?: boolean;
+}
+
+export interface SteerOptions {
+  /** The run's own, where this runtime does not have them. They are masked in the message. */
+  secrets?: Readonly<Record<string, string>>;
 }
 
 export interface RunResult<Output = Json> extends Outcome {
@@ -153,6 +163,11 @@ export interface Runtime {
     text: string,
     options?: ResumeOptions<S>,
   ): RunOf<S>;
+  /**
+   * Gives a message to the thread's run, which takes it at its next step. Resolves once the hooks have
+   * let it through and it is stored. Rejects with `nothing_to_steer` if there is no run to take it.
+   */
+  steer(id: string, text: string, options?: SteerOptions): Promise<{ messageId: string }>;
   /** Ends the thread's run, whether it is under way in this runtime, waiting, or cut off. */
   cancel(id: string): Promise<void>;
   readonly threads: Threads;

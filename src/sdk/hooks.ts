@@ -106,6 +106,8 @@ export const HOOKS = {
       overflow: boolean;
       /** The id of the message with the user's current request, which no compaction takes. */
       requestId?: string;
+      /** Those of the messages that have steered it since, if any have. They stay as it does. */
+      steeredIds?: readonly string[];
     }>(),
     returns: ["system", "messages", "tools", "context", "compact", "response", "stop"],
     mayWait: true,

@@ -12,6 +12,13 @@ export interface Files {
   copy(fromId: string, toId: string, hashes: readonly string[]): Promise<void>;
 }
 
+export function filesOfThread(files: Files, rootId: string) {
+  return {
+    get: (hash: string) => files.get(rootId, hash),
+    put: (bytes: Uint8Array) => files.put(rootId, bytes),
+  };
+}
+
 export interface IdempotencyKey {
   agent: string;
   user?: string;

@@ -30,7 +30,7 @@ test("tenon-agent exports exactly these names", () => {
       ProviderSettings Run RunOptions RunResult RunStatus Runtime RuntimeOptions Schedule Schema Services Shell Skill
       Stop Subagent SubagentModel TenonEvent ThreadInfo ThreadState Tool ToolGroup ToolInfo ToolResult
       TreeUsage TrustLevel Usage Verdict FoundItem VectorItem VectorStore
-      ApproveOptions Catalog CodeAgent FileInfo Generated GenerateRequest Infer PendingApproval
+      ApproveOptions SteerOptions Catalog CodeAgent FileInfo Generated GenerateRequest Infer PendingApproval
       PendingQuestion PromptAgent Purpose ReloadResult ResumeOptions SpawnOptions SubagentFactory
       AttachedFile Prompt PromptPart ThreadFilter Threads UIMessage ToolCallInput ToolMessage UserMessage`),
   );

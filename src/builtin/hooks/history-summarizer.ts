@@ -32,15 +32,16 @@ export default definePlugin(
   },
   (ctx) => ({
     hooks: {
-      async beforeModel({ messages, purpose, overflow, requestId }, call) {
+      async beforeModel({ messages, purpose, overflow, requestId, steeredIds = [] }, call) {
         const [first] = messages;
         if (purpose !== "agent" || !first) return;
         const { max_history_summary_length: limit, compaction_percent: percent } = ctx.config;
         // The first message and the current request always stay. Huge ones must not leave the work
         // without any room.
-        const request =
-          requestId === first.id ? undefined : messages.findLast(({ id }) => id === requestId);
-        const staying = sizeOf(request ? [first, request] : [first]);
+        const stays = (message: Message): boolean =>
+          message === first || message.id === requestId || steeredIds.includes(message.id);
+        const kept = messages.filter(stays);
+        const staying = sizeOf(kept);
         const room = Math.max(limit - staying, limit / 2);
         const size = sizeOfHistory(messages) - staying;
         const retryAt = await call.state.get<number>("retryAt");
@@ -48,12 +49,12 @@ export default definePlugin(
 
         const length = Math.floor(room * SUMMARY_SHARE);
         const excess = size - room + length + WRAPPING;
-        const rest = messages.slice(1).filter((message) => message !== request);
+        const rest = messages.filter((message) => !stays(message));
         const old = oldest(rest, Math.max((size * percent) / 100, excess));
         const through = old.at(-1)?.id;
         if (through === undefined) return;
 
-        const task = headAndTail(transcript(request ? [first, request] : [first]), length);
+        const task = headAndTail(transcript(kept), length);
         const prompt = `${task}\n\n${headAndTail(transcript(old), limit)}`;
         const system = instructions(length);
         const { text: summary, ending } = await askModel(ctx, { role: "fast", system, prompt });

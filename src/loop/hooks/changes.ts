@@ -5,7 +5,7 @@ import { type Draft, entry } from "../../log/events.js";
 import { compacted, summaryMessage, userMessage } from "../../log/messages.js";
 import { diff, type Edit, withoutOld } from "../../log/patch.js";
 import type { Message } from "../../sdk/messages.js";
-import { requestIdOf, type Scope } from "../scope.js";
+import { keptOf, type Scope } from "../scope.js";
 import type { Change } from "./results.js";
 
 /**
@@ -30,7 +30,7 @@ export function applyEffects<Input extends object>(
 
   if (change.compact) {
     const { through, summary } = change.compact;
-    const data = { through, message: summaryMessage(summary), plugin, keeps: requestIdOf(scope) };
+    const data = { through, message: summaryMessage(summary), plugin, ...keptOf(scope) };
     if (next.messages) next.messages = compacted(next.messages, data);
     if (lasting) draft.push(entry(thread, "tenon.thread.compacted", data));
   }

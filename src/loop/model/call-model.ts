@@ -5,7 +5,7 @@ import { noUsage } from "../../log/usage.js";
 import { type AssistantMessage, textOf, toolCallsOf, type Usage } from "../../sdk/messages.js";
 import { type Chain, firstTo, runHooks } from "../hooks/run-hooks.js";
 import { isAlteredInLog } from "../run-secrets.js";
-import { requestIdOf, type Scope, throwIfStopped } from "../scope.js";
+import { keptOf, type Scope, throwIfStopped } from "../scope.js";
 import type { Answer } from "./ask.js";
 import { showDelta } from "./live-model.js";
 import { Mender } from "./mend/mender.js";
@@ -79,14 +79,15 @@ async function getAnswer(
     return answer;
   };
   const mender = new Mender(scope, call, source, callModel);
-  const requestId = plugin ? undefined : requestIdOf(scope);
+  const { keeps, keepsSteered } = plugin ? {} : keptOf(scope);
+  const current = { requestId: keeps, ...(keepsSteered && { steeredIds: keepsSteered }) };
   let refused: { size: number; error: Error } | undefined;
   for (let attempt = 0; ; attempt++) {
     const draft: Draft = [];
     const messages = Object.freeze([...call.messages()]);
     // Hooks that could not shorten the request are not asked to try again.
     const overflow = refused !== undefined && !mender.hasShortened;
-    const input = { system, messages, tools, model, purpose, overflow, requestId };
+    const input = { system, messages, tools, model, purpose, overflow, ...current };
     const chain = await runHooks(scope, "beforeModel", input, {
       key: `${call.key}.${attempt}`,
       draft,

@@ -5,12 +5,13 @@ import { type StoredEntry, toEvent } from "../../log/events.js";
 import { readTree, Tree } from "../../log/tree.js";
 import { type Action, type Drive, drive } from "../../loop/index.js";
 import type { Log } from "../../loop/journal.js";
-import type { LoopContext } from "../../loop/scope.js";
+import type { InboxItem, LoopContext, RunInbox } from "../../loop/scope.js";
+import { screenSteering } from "../../loop/steering.js";
 import type { TenonEvent } from "../../sdk/events.js";
 import { type RecordedEvent, readLog } from "../log-reader.js";
 import { type Comparison, compare } from "./compare.js";
 import { EndOfRecording, Playback } from "./playback.js";
-import { Recording } from "./recording.js";
+import { type RecordedSteering, Recording } from "./recording.js";
 import { type RecordedRun, runsOf } from "./runs.js";
 import { stubExtensions } from "./stub-extensions.js";
 import { Truncation } from "./truncation.js";
@@ -46,6 +47,7 @@ export async function replay(
   const rows: StoredEntry[] = [];
   let tree = new Tree(rootId);
   let now = 0;
+  const unsent = [...recording.steering];
 
   /** False if the replay has taken another way than the recording. */
   const play = async (run: RecordedRun, action: Action): Promise<boolean> => {
@@ -70,8 +72,13 @@ export async function replay(
     const compactsRequest = run.events.some(
       ({ type, data }) => type === "tenon.thread.compacted" && data.keeps === undefined,
     );
+    const { starts } = tree.root;
+    // A new message first ends the run before it.
+    const reach = (): number =>
+      action.kind === "message" && tree.root.starts === starts ? run.from : run.to;
     const job: Drive = {
       log,
+      inbox: recordedInbox(unsent, reach),
       action,
       signal: playback.cancel.signal,
       lost: new AbortController().signal,
@@ -132,6 +139,24 @@ export async function replay(
   return { threadId: rootId, ...comparison, notes: notesOn(recording, replayed, skipped.size) };
 }
 
+/** Gives each steered message to today's hooks, where it joined. `reach` is the last `seq` to give. */
+function recordedInbox(unsent: RecordedSteering[], reach: () => number): RunInbox {
+  return {
+    async read(scope, point) {
+      const isDue = ({ seq, steps, late }: RecordedSteering): boolean =>
+        seq <= reach() && steps <= scope.thread.steps && (!late || point === "end");
+      const items: InboxItem[] = [];
+      for (let [next] = unsent; next && isDue(next); [next] = unsent) {
+        unsent.shift();
+        const { draft } = await screenSteering(scope, next.id, next.value);
+        items.push({ id: next.id, entries: draft });
+      }
+      return items;
+    },
+    async clear() {},
+  };
+}
+
 function timeOf(event: RecordedEvent | undefined): number {
   return event ? Date.parse(event.time) : 0;
 }
@@ -177,7 +202,7 @@ function withoutWorkspaces(workspaces: readonly string[]): (json: string) => str
 }
 
 function notesOn(
-  { inputs, replies, results }: Recording,
+  { inputs, steering, replies, results }: Recording,
   replayed: readonly RecordedEvent[],
   skipped: number,
 ): string[] {
@@ -188,6 +213,7 @@ function notesOn(
   );
   const withheld = [
     ...inputs.values(),
+    ...steering,
     ...[...replies.values()].flat(),
     ...results.values(),
   ].filter((text) => text.withheld).length;

@@ -29,6 +29,9 @@ export type RecordedReply = Recorded<
   isShortened?: boolean;
 };
 
+/** A steered message, and where it joined: after that many steps, and perhaps as the run ended. */
+export type RecordedSteering = Recorded<string> & { id: string; steps: number; late: boolean };
+
 /** Something that a tool or a subagent did through its `call`. */
 export type NestedCall = { seq: number; key: string } & (
   | { kind: "tool"; tool: string; args: Args; authors: readonly string[] }
@@ -55,6 +58,7 @@ export class Recording {
   readonly steps = new Map<string, Json | undefined>();
   /** By the `seq` of the entry that started the run. */
   readonly inputs = new Map<number, Recorded<string> & Pick<Input, "files">>();
+  readonly steering: RecordedSteering[] = [];
   /** Approvals and questions, by their own id alone. */
   readonly asked = new Map<string, RecordedEvent>();
   /** The `seq` of each reply, result and nested call that the replay gives in its recorded order. */
@@ -64,6 +68,8 @@ export class Recording {
   /** What services and the gate told the flow rule. No tool runs in a replay, so they cannot again. */
   readonly observed: (Entry & { seq: number })[] = [];
   private readonly askedCalls = new Set<string>();
+  private rootSteps = 0;
+  private isLate = false;
   private readonly nestedIds = new Set<string>();
   /** By thread, the mending since its last reply. */
   private readonly mendings = new Map<string, Entry[]>();
@@ -110,8 +116,10 @@ export class Recording {
   private take(event: RecordedEvent): void {
     const { type, data, threadId, seq } = event;
     this.takeMending(event);
+    this.takeSteering(event);
     if (type === "tenon.run.started") this.starts.set(threadId, event);
-    else if (type === "tenon.message.user") this.takeInput(event, inputOfMessage(data.message));
+    else if (type === "tenon.message.user" && !data.steered)
+      this.takeInput(event, inputOfMessage(data.message));
     else if (type === "tenon.model.response") this.takeReply(event, data);
     else if (type === "tenon.model.fell_back") {
       const value = { failure: data.reason, fallback: data.fallback };
@@ -138,6 +146,18 @@ export class Recording {
       this.observed.push(event);
     if (type === "tenon.approval.requested" || type === "tenon.question.asked")
       this.asked.set(data.id, event);
+  }
+
+  private takeSteering(event: RecordedEvent): void {
+    const { type, data, threadId } = event;
+    if (threadId.includes("/")) return;
+    const isResponse = type === "tenon.model.response" && data.purpose === "agent";
+    if (isResponse || type === "tenon.tool.requested") this.rootSteps++;
+    if (type === "tenon.inbox.taken") this.isLate = data.late === true;
+    if (type !== "tenon.message.user" || !data.steered) return;
+    const { id } = data.message;
+    const text = this.original(event, "beforeInput", id, "text", inputOfMessage(data.message).text);
+    this.steering.push({ ...text, id, steps: this.rootSteps, late: this.isLate });
   }
 
   private takeMending({ type, data, threadId, step }: RecordedEvent): void {

@@ -7,6 +7,7 @@ import type {
   RegisteredTool,
 } from "../../extensions.js";
 import type { LoopInvocation } from "../../loop/calls/invocation.js";
+import { steeringKey } from "../../loop/steering.js";
 import type { Call, HookName } from "../../sdk/index.js";
 import type { Playback } from "./playback.js";
 import { idOf, type Recording } from "./recording.js";
@@ -44,9 +45,13 @@ export function stubExtensions(
     name: HookName,
     { id, imported }: { id?: string; imported?: string },
     { threadId, rootThreadId }: Call,
+    key: string,
   ): string | undefined => {
     if (name === "beforeInput" && imported) return "text";
-    if (name === "beforeInput" && withheldInput && threadId === rootThreadId) return "text";
+    if (name === "beforeInput" && threadId === rootThreadId) {
+      const steered = recording.steering.find(({ id }) => key.includes(steeringKey(id)));
+      return (steered?.withheld ?? withheldInput) ? "text" : undefined;
+    }
     if (name === "afterModel" && playback.withheldReplies.has(threadId)) return "response";
     if (name === "afterTool" && recording.results.get(idOf(threadId, id ?? ""))?.withheld)
       return "result";
@@ -64,7 +69,7 @@ export function stubExtensions(
           recording.steps.has(id) ? () => recording.steps.get(id) as never : fn,
         );
       };
-      const field = settledField(name, input, call);
+      const field = settledField(name, input, call, key);
       if (field) recording.inexact.add(idOf(call.threadId, key));
       const withSteps = Object.create(invocation, { call: { value: { ...call, step } } });
       const returned = await playback

@@ -4,7 +4,7 @@ import { type Draft, entry } from "../../../log/events.js";
 import { summaryMessage, userMessage } from "../../../log/messages.js";
 import { type Message, textOf } from "../../../sdk/messages.js";
 import { firstTo, runHooks } from "../../hooks/run-hooks.js";
-import { type Scope, throwIfStopped } from "../../scope.js";
+import { keptOf, type Scope, throwIfStopped } from "../../scope.js";
 import type { ModelCall } from "../source.js";
 import { cut, textOfOutput } from "./pieces.js";
 
@@ -46,7 +46,7 @@ export async function compact(
     through,
     message: summaryMessage(summary),
     plugin: TENON,
-    keeps: thread.requestId,
+    ...keptOf(scope),
   };
   if (isAllowed) draft.push(entry(thread, "tenon.thread.compacted", data));
   await journal.commit(...draft);

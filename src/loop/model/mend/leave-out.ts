@@ -8,12 +8,13 @@ import { messageWithout, type Piece, pieceOfTool, piecesOf, textOfOutput } from 
 /** In characters: about 100,000 tokens. */
 export const LONGEST_RESULT = 400_000;
 
-/** The message with the user's current request. A hook may have put another in its place. */
-export function currentOf({ messages, requestId }: Request): Message | undefined {
-  return (
+/** The user's current request, and what has steered it. A hook may have put another in its place. */
+export function currentOf({ messages, requestId, steeredIds }: Request): Message[] {
+  const steered = steeredIds ? messages.filter(({ id }) => steeredIds.includes(id)) : [];
+  const first =
     messages.findLast(({ id }) => id === requestId) ??
-    messages.findLast(({ role }) => role === "user")
-  );
+    messages.findLast(({ role }) => role === "user");
+  return first && !steered.includes(first) ? [first, ...steered] : steered;
 }
 
 export function omissionOf({ kind, what, digest }: Piece, keep?: number): Omission {
@@ -47,7 +48,7 @@ export function requestWithout(thread: Thread, request: Request, omissions: Omis
   const kept = isAlike ? last.sent.slice(0, sharedLength(last.given, given)) : [];
   const current = currentOf({ ...request, messages: given });
   const messages = kept.concat(
-    given.slice(kept.length).map((it) => messageWithout(it, omissions, it === current)),
+    given.slice(kept.length).map((it) => messageWithout(it, omissions, current.includes(it))),
   );
   lastMended.set(thread, { given, sent: messages, omissions, requestId });
 

@@ -198,8 +198,7 @@ export class Mender {
 
   private async fitsAlone(request: Request): Promise<boolean> {
     if (this.source.recorded) return true;
-    const current = currentOf(request);
-    const messages = request.messages.filter((message) => message === current);
+    const messages = currentOf(request);
     try {
       this.discard(answerOf(await this.send({ ...request, messages }, { unseen: true })));
       return true;

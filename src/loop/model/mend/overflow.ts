@@ -32,9 +32,9 @@ export function waysToShorten(
 ): Choices {
   const { messages } = request;
   const current = currentOf(request);
-  const others = messages.filter((message) => message !== current);
+  const others = messages.filter((message) => !current.includes(message));
   const sizeOf = (message: Message): number =>
-    message === current ? 0 : MESSAGE_SIZE + sum(piecesSent([message], omissions));
+    current.includes(message) ? 0 : MESSAGE_SIZE + sum(piecesSent([message], omissions));
   const sizeOfAll = (list: readonly Message[]): number =>
     list.reduce((size, message) => size + sizeOf(message), 0);
   const total = sizeOfAll(others);
@@ -57,12 +57,12 @@ export function waysToShorten(
   const keep = Math.min(Math.floor(longest / 2), LONGEST_RESULT);
   const long = keep < SHORTEST_CUT ? [] : pieces.filter((piece) => piece.size > keep);
 
-  const isNew = current !== undefined && messages.indexOf(current) > lastReply;
+  const isNew = current.some((message) => messages.indexOf(message) > lastReply);
   return {
     old: oldSize >= LEAST_TO_COMPACT ? old : undefined,
     cuts: long.map((piece) => omissionOf(piece, keep)),
     prefersCuts: long.length > 0 && oldSize < total / 3,
-    mayBeHopeless: isNew && sum(piecesOf(current)) > total,
+    mayBeHopeless: isNew && sum(current.flatMap(piecesOf)) > total,
   };
 }
 

@@ -21,8 +21,8 @@ export interface Suspects {
 export function suspectsIn(request: Request, omissions: Omissions, refusal: Refusal): Suspects {
   const { reason } = refusal;
   const current = currentOf(request);
-  const others = request.messages.filter((message) => message !== current);
-  const attached = piecesSent(current ? [current] : [], omissions).filter(isFile);
+  const others = request.messages.filter((message) => !current.includes(message));
+  const attached = piecesSent(current, omissions).filter(isFile);
   const earlier = piecesSent(others, omissions);
   const pieces = [
     ...attached,
