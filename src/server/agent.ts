@@ -102,6 +102,7 @@ export class Agent {
     return this.submit({
       kind: "message",
       threadId: thread?.id ?? threadId ?? randomUUID(),
+      isIdChosen: threadId !== undefined,
       messageId,
       ...input,
       ...optionsOfJob(principal, options, this.settings),

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { createHandler } from "tenon-agent/server";
 import { expect, test } from "vitest";
 import { INTERNALS } from "../../src/runtime/internals.js";
 import { agent, calling, pluginOf, toolOf } from "../support/agent.js";
@@ -83,4 +84,24 @@ test("the commands match a chosen id whole, and list by the last run's status", 
   const { stdout } = await command("threads list --status done --json");
   expect(JSON.parse(stdout)).toMatchObject([{ id: "plain" }]);
   expect(await runtime.threads.list({ status: "waiting" })).toMatchObject([{ id: "user-77" }]);
+});
+
+test("a chat client's id is a chosen one, and that of a thread begun over HTTP is not", async () => {
+  const { runtime } = await agent({ config: { name: "shop" }, script: () => "Hello." });
+  const handler = createHandler(runtime, { authenticate: () => ({ user: "ana" }) });
+  const post = (path: string, body: unknown) =>
+    handler(
+      new Request(`http://localhost/v1/agents/shop/${path}`, {
+        method: "POST",
+        headers: { "content-type": "application/json" },
+        body: JSON.stringify(body),
+      }),
+    );
+  const { threadId: made } = await (await post("threads", { message: "Hi" })).json();
+  const id = made.slice(0, 8) + randomUUID().slice(8);
+  const messages = [{ id: "m1", role: "user", parts: [{ type: "text", text: "Hi" }] }];
+  await (await post("ui", { id, messages, trigger: "submit-message" })).text();
+
+  expect((await runtime.threads.get(id)).id).toBe(id);
+  expect((await runtime.threads.get(made.slice(0, 8))).id).toBe(made);
 });

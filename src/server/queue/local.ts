@@ -96,8 +96,8 @@ export class LocalQueue implements RunQueue {
     };
     try {
       const { secrets, ...action } = job;
-      const tags = job.kind === "message" ? job.tags : undefined;
-      await this.runs.start(threadId, action, { tags, secrets }, onEvent);
+      const { tags, isIdChosen } = job.kind === "message" ? job : {};
+      await this.runs.start(threadId, action, { tags, isIdChosen, secrets }, onEvent);
     } catch (error) {
       if (!hasEnded) throw error;
     } finally {

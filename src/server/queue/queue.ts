@@ -5,7 +5,7 @@ import type { TenonEvent } from "../../sdk/index.js";
 
 /** One run of a thread, as plain data. One with `secrets` or files never leaves the process that got it. */
 export type Job = { threadId: string; secrets?: Record<string, string>; messageId?: string } & (
-  | (Extract<Action, { kind: "message" }> & { tags: string[] })
+  | (Extract<Action, { kind: "message" }> & { tags: string[]; isIdChosen?: boolean })
   | { kind: "resume" }
   | { kind: "recover" }
   | (ApprovalDecision & { id: string })
