@@ -39,6 +39,8 @@ export class Deleter {
     private readonly runs: Runs,
   ) {
     this.agent = session.config.settings.name;
+    runs.beforeNewThread = (threadId) => this.makeWayFor(threadId);
+    session.onClose(() => this.close());
   }
 
   /** Sweeps now and every hour, until it is closed. */
@@ -53,7 +55,7 @@ export class Deleter {
   }
 
   /** Waits for the threads that are being deleted. The rest of a sweep is left for the next. */
-  async close(): Promise<void> {
+  private async close(): Promise<void> {
     this.closing.abort(invalidArgument("The runtime is closed."));
     await Promise.allSettled(this.underWay);
   }
@@ -100,7 +102,7 @@ export class Deleter {
    * For a run that holds the lease of an id which is not in the index. A plugin that still fails is
    * not asked again, since it would then delete what it keeps of the new thread.
    */
-  async makeWayFor(threadId: string): Promise<void> {
+  private async makeWayFor(threadId: string): Promise<void> {
     const begun = await this.recorded(threadId);
     if (!begun) return;
     const failures = await this.finish(begun);

@@ -6,6 +6,7 @@ import type { OpenThread } from "../host/registry/schedules.js";
 import type { Direct } from "../loop/direct.js";
 import type { Health } from "../sdk/plugin.js";
 import type { Store } from "../store/store.js";
+import { Deleter } from "./deleter.js";
 import type { Session } from "./open.js";
 import { streamRun } from "./run-stream.js";
 import type { Runs } from "./runs.js";
@@ -19,6 +20,7 @@ export interface Internals extends Pick<Session, "config" | "logger" | "onClose"
   host: Host;
   schedules(): ReturnType<Host["schedules"]>;
   runs: Runs;
+  deleter: Deleter;
   /** Calls a tool or expands a slash command, in a new thread. */
   start(action: Direct, options: Pick<RunOptions, "signal" | "tags">): Run;
 }
@@ -33,6 +35,7 @@ export function internalsOf(session: Session, store: Store, host: Host, runs: Ru
     store,
     host,
     runs,
+    deleter: new Deleter(session, store, host, runs),
     schedules: () => host.schedules(scheduleThreads(runs)),
     start: (action, options) =>
       streamRun((emit) => runs.start(randomUUID(), action, options, emit)),

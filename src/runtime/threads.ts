@@ -38,7 +38,10 @@ export function notFound(id: string): TenonError {
   );
 }
 
-export function threadsOf(store: Store): Threads {
+/** What needs no plugins. */
+type StoredThreads = Omit<Threads, "delete">;
+
+export function threadsOf(store: Store): StoredThreads {
   const trees = new TreeCache(store);
   return {
     async list(filter = {}) {
@@ -82,7 +85,7 @@ export function threadsOf(store: Store): Threads {
 /** The threads of an agent, with none of its plugins loaded. It makes no store where none is. */
 export function withThreads<T>(
   config: RuntimeOptions["config"],
-  work: (threads: Threads) => Promise<T>,
+  work: (threads: StoredThreads) => Promise<T>,
 ): Promise<T> {
   return withSession({ config }, async (session) => {
     if (!hasNoStore(session.config)) return work(threadsOf(await session.store()));
