@@ -40,6 +40,5 @@ export function layTripwire(runtime, stopAt, onStop) {
 
 /** As Tenon's own servers get it. Nothing is imported, so it does not matter how Tenon was built. */
 function storeOf(runtime) {
-  const key = Object.getOwnPropertySymbols(runtime).find((it) => it.description === "internals");
-  return runtime[key].store;
+  return runtime[Symbol.for("tenon.internals")].store;
 }

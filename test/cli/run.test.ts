@@ -193,4 +193,6 @@ test("an approval is edited, and decided by a second person", async () => {
   expect(code).toBe(0);
   const started = jsonLines(stdout).filter(({ type }) => type === "tenon.tool.started");
   expect(started.map(({ data }) => data.args.content)).toEqual(["edited", "new"]);
+  const shown = await tenon(dir, ["threads", "show", allow[1]]);
+  expect(shown.stdout).toContain(`approved by ana with ${args}`);
 });

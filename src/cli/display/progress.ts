@@ -144,7 +144,8 @@ export class Progress {
     const refuses =
       type === "tenon.hook.changed" &&
       data.patch?.some(({ path }) => ["deny", "stop"].includes(path.join()));
-    const notable = refuses ? "yellow" : own(NOTABLE, event.type);
+    const isEdit = type === "tenon.approval.decided" && data.args !== undefined;
+    const notable = refuses || isEdit ? "yellow" : own(NOTABLE, event.type);
     if (notable) return notable;
     const [change] = changes;
     if (change?.type === "item" && change.item.kind === "note" && !isRepeat)

@@ -107,10 +107,13 @@ function assertMayDecide({ settings, journal }: Scope, by: string | undefined): 
   if (by === undefined)
     throw new TenonError("forbidden", `${rule} a decision must say who made it. Give "by".`);
   if (by !== ownerOf(journal.tree)) return;
-  const why = by === OPERATOR ? " A thread with no user is the operator's." : "";
+  const whose =
+    by === OPERATOR
+      ? "the operator's, as is any in a thread with no user. Another person can decide it, as with --by NAME"
+      : `${by}'s. Ask an approver`;
   throw new TenonError(
     "forbidden",
-    `${rule} nobody decides their own approval, and this one is ${by}'s.${why} Ask an approver.`,
+    `${rule} nobody decides their own approval, and this one is ${whose}.`,
   );
 }
 
