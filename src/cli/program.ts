@@ -105,6 +105,11 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .option("--until <date>", "only those last changed at or before this time", parseDate)
     .option("--limit <count>", "at most this many", parseCount);
   addThreads("show <id>", "show a thread's conversation, and what it waits for", "show");
+  addThreads("messages <id>", "print its conversation as the AI SDK's UI messages", "messages");
+  addThreads("fork <id>", "copy a thread to a new one", "fork").option(
+    "--before <message>",
+    "only what comes before the message with this id",
+  );
   addThreads("export <id>", "print a thread's whole log, one JSON event a line", "exportLog");
   addThreads("archive <id>", "hide a thread from the list; its log stays", "archive");
 

@@ -18,6 +18,12 @@ export const ROUTES = {
     gives: "json",
   },
   getThread: { method: "GET", path: "/v1/agents/{agent}/threads/{thread}", gives: "json" },
+  forkThread: {
+    method: "POST",
+    path: "/v1/agents/{agent}/threads/{thread}/fork",
+    hasBody: true,
+    gives: "json",
+  },
   archiveThread: {
     method: "POST",
     path: "/v1/agents/{agent}/threads/{thread}/archive",
@@ -267,6 +273,16 @@ export interface Routes {
           }
       )[];
     };
+  };
+  /** Copy a thread to a new one, which is given. */
+  forkThread: {
+    input: {
+      /** The id of the first message to leave out. */
+      before?: string;
+      agent: string;
+      thread: string;
+    };
+    reply: Routes["getThread"]["reply"];
   };
   /** Mark a thread as archived. Its log stays. */
   archiveThread: {

@@ -121,6 +121,7 @@ const SHAPES = {
   } satisfies Shape<ApproveOptions>,
   answer: resume,
   steer: { secrets: runSecrets } satisfies Shape<SteerOptions>,
+  "threads.fork": { before: text },
   "threads.list": {
     status: z.enum(LISTED_STATUSES, `must be one of: ${LISTED_STATUSES.join(", ")}.`),
     user: text,

@@ -10,8 +10,10 @@ import { toInput } from "../loop/input.js";
 import { permissionProblem } from "../policy/index.js";
 import type { Store } from "../store/store.js";
 import { checkOptions, checkText, type Method } from "./check-arguments.js";
+import { forkThread } from "./fork.js";
 import { INTERNALS, internalsOf, type ServableRuntime } from "./internals.js";
 import { KeyedRuns } from "./keyed-runs.js";
+import { messagesOf } from "./messages.js";
 import { type OpenOptions, open, type Session } from "./open.js";
 import { listenForReloads } from "./reload.js";
 import { loggedOptions } from "./run-options.js";
@@ -71,6 +73,7 @@ export async function createRuntime(
 }
 
 function assemble(session: Session, host: Host, store: Store, runs: Runs): ServableRuntime {
+  const threads = threadsOf(store);
   const keyedRuns = new KeyedRuns(runs, store);
   const steering = new Steering(runs.context, store, {
     trees: runs.readersTrees,
@@ -142,7 +145,11 @@ function assemble(session: Session, host: Host, store: Store, runs: Runs): Serva
       if (await runs.cancel(id)) return;
       await runs.end((await findThread(store, id)).id, () => {});
     },
-    threads: threadsOf(store),
+    threads: {
+      ...threads,
+      messages: (id) => messagesOf(store, runs, id),
+      fork: async (id, options = {}) => threads.get(await forkThread(store, id, options)),
+    },
     [INTERNALS]: internalsOf(session, store, host, runs),
     tools: () => host.tools().map(({ info, plugin }) => ({ ...info, plugin })),
     commands: () =>

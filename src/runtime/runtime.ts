@@ -1,5 +1,6 @@
 import type { Json } from "../base/json.js";
 import type { Infer, Schema } from "../base/schema.js";
+import type { UIMessage } from "../log/ui-messages.js";
 import type { Logger } from "../sdk/context.js";
 import type { TenonEvent } from "../sdk/events.js";
 import type { Prompt, Usage } from "../sdk/messages.js";
@@ -170,7 +171,12 @@ export interface Runtime {
   steer(id: string, text: string, options?: SteerOptions): Promise<{ messageId: string }>;
   /** Ends the thread's run, whether it is under way in this runtime, waiting, or cut off. */
   cancel(id: string): Promise<void>;
-  readonly threads: Threads;
+  readonly threads: Threads & {
+    /** The conversation as the AI SDK's UI messages, without what the `onEvent` hooks hide. */
+    messages(id: string): Promise<UIMessage[]>;
+    /** Copies a thread to a new one: all of it, or what comes before one of its `messages`. */
+    fork(id: string, options?: { before?: string }): ReturnType<Threads["get"]>;
+  };
   tools(): (ToolInfo & { plugin: string })[];
   commands(): { name: string; description: string; plugin: string }[];
   plugins(): PluginListing[];

@@ -52,6 +52,21 @@ export function show(flags: Flags, id: string): Promise<void> {
   });
 }
 
+/** The plugins are loaded, since their hooks say what people may see. */
+export async function messages(flags: Flags, id: string): Promise<void> {
+  const { withRuntime } = await import("../with-runtime.js");
+  printJson(await withRuntime(flags, {}, (runtime) => runtime.threads.messages(id)));
+}
+
+export async function fork(flags: Flags & { before?: string }, id: string): Promise<void> {
+  const { withRuntime } = await import("../with-runtime.js");
+  return withRuntime(flags, {}, async ({ threads }) => {
+    const thread = await threads.fork(id, { before: flags.before });
+    if (flags.json) printJson(thread);
+    else printText(thread.id);
+  });
+}
+
 export function exportLog(flags: Flags, id: string): Promise<void> {
   return withThreads(flags.config, async (threads) => {
     for await (const line of exportThread(threads, id)) printJson(line);

@@ -70,6 +70,20 @@ export const threadRoutes = [
     handle: async ({ agent, thread }) => shown(await agent.runtime.threads.get(thread.id)),
   }),
   route({
+    id: "forkThread",
+    method: "post",
+    path: `${THREAD}/fork`,
+    summary: "Copy a thread to a new one, which is given",
+    access: "user",
+    body: strict({
+      before: z.string().optional().describe("The id of the first message to leave out."),
+    }),
+    status: 201,
+    reply: threadInFull,
+    handle: async ({ agent, thread, body }) =>
+      shown(await agent.runtime.threads.fork(thread.id, body)),
+  }),
+  route({
     id: "archiveThread",
     method: "post",
     path: `${THREAD}/archive`,

@@ -1,7 +1,5 @@
 import { z } from "zod";
 import { codeOf, invalidArgument } from "../../../base/errors.js";
-import { INTERNALS } from "../../../runtime/internals.js";
-import { messagesOf } from "../../../runtime/messages.js";
 import type { Agent } from "../../agent.js";
 import { follow } from "../../follow.js";
 import type { Source } from "../../http/streams.js";
@@ -38,7 +36,7 @@ export const uiRoutes = [
     access: "user",
     reply: z.object({ messages: z.array(uiMessage) }),
     handle: async ({ agent, thread }) => ({
-      messages: await messagesOf(agent.store, agent.runtime[INTERNALS].runs, thread.id),
+      messages: await agent.runtime.threads.messages(thread.id),
     }),
   }),
   route({
