@@ -25,14 +25,16 @@ const texts = (most: number): z.ZodType<string[]> =>
     .array(z.string("must be text.").min(1, "must not be empty.").max(200), "must be a list.")
     .max(most, `must have at most ${most} entries.`);
 
-export const userName = z
+/** The server's own names too. */
+export const anyUserName = z
   .string("must be text. Write a number as String(id).")
-  .regex(/^[^\p{Cc}\p{Cs}]{1,256}$/u, "must have 1 to 256 characters, and no control character.")
-  .refine(
-    (user) => user !== OPERATOR && !user.startsWith(VISITOR),
-    `may not be "${OPERATOR}" or start with "${VISITOR}", which are the server's own. ` +
-      'Give your users a prefix, as in "app:operator".',
-  );
+  .regex(/^[^\p{Cc}\p{Cs}]{1,256}$/u, "must have 1 to 256 characters, and no control character.");
+
+export const userName = anyUserName.refine(
+  (user) => user !== OPERATOR && !user.startsWith(VISITOR),
+  `may not be "${OPERATOR}" or start with "${VISITOR}", which are the server's own. ` +
+    'Give your users a prefix, as in "app:operator".',
+);
 
 const MODEL = 'must be "provider:model". It is logged, so only createRuntime takes a model object.';
 

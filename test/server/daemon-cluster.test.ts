@@ -9,6 +9,7 @@ import { writeFiles } from "../support/folder.js";
 import { noPostgres, startPostgres } from "../support/postgres.js";
 import { png } from "../support/providers/images.js";
 import { client, daemon, dataOf, readAll, THREADS } from "./daemon-support.js";
+import { at, mounted, settle } from "./mounted-support.js";
 
 const never = () => gate().opened;
 const until = (condition) => vi.waitUntil(condition, { timeout: 50_000, interval: 20 });
@@ -41,6 +42,26 @@ describe("daemons that share PostgreSQL", () => {
     const doStream = async () => ({ stream: new ReadableStream({ start: (p) => void start(p) }) });
     return { specificationVersion: "v3", provider: "p", modelId: "m", supportedUrls: {}, doStream };
   }
+
+  test("a run that one handler's code starts is heard live through another", async () => {
+    const rest = gate();
+    const config = { persistence };
+    const [here, there] = [
+      await mounted({ config, script: [() => rest.opened] }),
+      await mounted({ config }),
+    ];
+    await Promise.all([here.as("u7").getHealth(), there.as("u7").getHealth()]);
+    const threadId = randomUUID();
+    here.runtime.run("Hello", { threadId, user: "u7" });
+    await until(() => here.model.requests.length);
+    const types = [];
+    for await (const { type } of there.as("u7").streamEvents({ ...at(threadId), until: "idle" })) {
+      types.push(type);
+      if (type === "tenon.model.started") rest.open("Hi.");
+    }
+    expect(types).toContain("tenon.model.delta");
+    await expect(settle(there.as("u8"), threadId)).rejects.toMatchObject({ status: 404 });
+  });
 
   test("work that is sent to one is done by both, and no input is run twice", async () => {
     const both = [await worker({ script: () => "One." }), await worker({ script: () => "Two." })];

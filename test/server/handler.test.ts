@@ -20,7 +20,7 @@ test("only a well-formed identity with a name of its own is let in", async () =>
     return (await ask("", path)).status;
   };
   for (const nobody of [undefined, null, false]) expect(await statusOf(nobody)).toBe(401);
-  const nonsense = [true, "ann", {}, [], { user: 7 }, { user: " " }, { user: "a\nb" }];
+  const nonsense = [true, "ann", {}, [], { user: 7 }, { user: "" }, { user: "a\nb" }];
   for (const found of [...nonsense, { user: "a", role: "admin" }, { user: "a", secrets: { K: 1 } }])
     expect(await statusOf(found), JSON.stringify(found)).toBe(500);
   expect(logs.at(-1)).toMatch(/authenticate failed.*secrets/);

@@ -3,9 +3,10 @@ import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtV
 import { messageOf } from "../../base/errors.js";
 import { own } from "../../base/json.js";
 import type { Settings } from "../../config/index.js";
+import { anyUserName } from "../../runtime/run-options.js";
 import type { Logger } from "../../sdk/context.js";
 import { refusal } from "./guards.js";
-import { isReserved, type Principal, ROLES, type Role, userName } from "./principals.js";
+import { isReserved, type Principal, ROLES, type Role } from "./principals.js";
 
 type JwtSettings = NonNullable<Settings["server"]["jwt"]>;
 
@@ -59,7 +60,7 @@ async function verify(token: string, jwt: JwtSettings, keys: JWTVerifyGetKey): P
     requiredClaims: ["exp", "sub"],
     clockTolerance: CLOCK_SECONDS,
   });
-  const { data: user, error } = userName.safeParse(payload.sub);
+  const { data: user, error } = anyUserName.safeParse(payload.sub);
   if (error) throw new Error(`its "sub" claim ${error.issues[0]?.message.replace(/\.$/, "")}`);
   return { user, role: jwt.role_claim ? roleIn(payload, jwt.role_claim) : "user" };
 }

@@ -1,5 +1,4 @@
 import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
-import { z } from "zod";
 import { ConfigurationError } from "../../base/errors.js";
 import { OPERATOR, VISITOR, VISITOR_ADDRESS } from "../../loop/caller.js";
 
@@ -36,11 +35,6 @@ export function hashedAddress({ address }: Principal): Record<string, string> | 
 }
 
 export type Authenticate = (request: Request) => Promise<Principal | undefined>;
-
-export const userName = z
-  .string("must be text.")
-  .max(256, "must have at most 256 characters.")
-  .regex(/^(?=.*\S)\P{Cc}+$/u, "must not be empty, or hold control characters.");
 
 /** Whether a sign-in would take the name of a visitor, or without the role, that of the operator. */
 export function isReserved({ user, role }: Principal): boolean {

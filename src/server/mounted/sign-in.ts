@@ -2,13 +2,14 @@ import { z } from "zod";
 import { messageOf } from "../../base/errors.js";
 import { parse } from "../../base/strict.js";
 import { runSecrets } from "../../runtime/check-arguments.js";
+import { anyUserName } from "../../runtime/run-options.js";
 import type { Logger } from "../../sdk/context.js";
 import { refusal } from "../http/guards.js";
-import { isReserved, type Principal, ROLES, userName } from "../http/principals.js";
+import { isReserved, type Principal, ROLES } from "../http/principals.js";
 import type { HandlerOptions } from "./options.js";
 
 const identity = z.object(
-  { user: userName, role: z.enum(ROLES).default("user"), secrets: runSecrets.optional() },
+  { user: anyUserName, role: z.enum(ROLES).default("user"), secrets: runSecrets.optional() },
   "must be { user, role?, secrets? }, or undefined.",
 );
 
