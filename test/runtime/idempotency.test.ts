@@ -2,7 +2,7 @@ import { expect, test, vi } from "vitest";
 import { z } from "zod";
 import { hooking, lines, never, offering, storedBytes } from "../loop/support.js";
 import { agent, calling, finish, gate, toolOf } from "../support/agent.js";
-import { crash, internalsOf, onBothStores } from "./support.js";
+import { crash, internalsOf, onBothStores } from "../support/both-stores.js";
 
 const KEY = { idempotencyKey: "order-81" };
 const codeOf = (promise) => promise.then(({ status }) => status).catch(({ code }) => code);
@@ -18,7 +18,7 @@ function shop(more = {}, pay = vi.fn(() => "paid")) {
   return { pay, options: { script, plugins: [offering(toolOf("pay", pay, more))] } };
 }
 
-onBothStores((open) => {
+onBothStores(agent, (open) => {
   test.each([undefined, "t"])("callers in two runtimes share one run in %s", async (threadId) => {
     const { pay, options } = shop();
     const [one, two] = [await open(options), await open(options)];

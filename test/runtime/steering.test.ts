@@ -13,7 +13,7 @@ import {
 } from "../loop/support.js";
 import { replayOf } from "../record/support.js";
 import { agent, calling, finish, gate, toolOf } from "../support/agent.js";
-import { crash, internalsOf, onBothStores } from "./support.js";
+import { crash, internalsOf, onBothStores } from "../support/both-stores.js";
 
 const T = { threadId: "t" };
 const codeOf = (promise) => promise.then(() => "accepted").catch(({ code }) => code);
@@ -29,7 +29,7 @@ async function expectReplay(it, plugins, config = {}) {
   expect(report.difference).toBeUndefined();
 }
 
-onBothStores((open) => {
+onBothStores(agent, (open) => {
   test("messages from another runtime join in order, after all of a step's results", async () => {
     const slowFirst = hooking("slow", { beforeInput: ({ text }) => sleep(text === "A" ? 30 : 0) });
     const other = await open({ plugins: [slowFirst] });

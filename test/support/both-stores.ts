@@ -1,15 +1,14 @@
 import { afterAll, beforeAll, beforeEach, describe } from "vitest";
-import { agent } from "../support/agent.js";
-import { folder } from "../support/folder.js";
-import { noPostgres, startPostgres } from "../support/postgres.js";
+import { folder } from "./folder.js";
+import { noPostgres, startPostgres } from "./postgres.js";
 
 export const internalsOf = (runtime) => runtime[Symbol.for("tenon.internals")];
 
 /** Stops the thread's run with nothing more written, as the death of its process would. */
 export const crash = (runtime, threadId) => internalsOf(runtime).runs.interrupt([threadId]);
 
-/** Declares the tests once for each store. Within a test, all that `open` gives share one database. */
-export function onBothStores(declare: (open: typeof agent) => void) {
+/** Declares the tests once for each store. Within a test, `open` is `start` on one database. */
+export function onBothStores<Start extends (options) => unknown>(start: Start, declare: (open: Start) => void) {
   describe.each(["SQLite", "PostgreSQL"])("on %s", (store) => {
     const isPostgres = store === "PostgreSQL";
     let server: Awaited<ReturnType<typeof startPostgres>> | undefined;
@@ -27,8 +26,8 @@ export function onBothStores(declare: (open: typeof agent) => void) {
       const persistence = { default_backend: "postgresql", postgres_base_dsn: dsn };
       shared = { dir: folder(), config: server ? { persistence } : {} };
     });
-    declare(({ config, ...options } = {}) =>
-      agent({ ...options, dir: shared.dir, config: { ...shared.config, ...config } }),
+    declare((({ config, ...options } = {}) =>
+      start({ ...options, dir: shared.dir, config: { ...shared.config, ...config } })) as Start,
     );
   });
 }
