@@ -48,6 +48,13 @@ export const ROUTES = {
   startRun: {
     method: "POST",
     path: "/v1/agents/{agent}/threads/{thread}/runs",
+    headers: { idempotencyKey: "Idempotency-Key" },
+    hasBody: true,
+    gives: "json",
+  },
+  steerRun: {
+    method: "POST",
+    path: "/v1/agents/{agent}/threads/{thread}/steer",
     hasBody: true,
     gives: "json",
   },
@@ -81,6 +88,7 @@ export const ROUTES = {
   createChatCompletion: {
     method: "POST",
     path: "/v1/chat/completions",
+    headers: { idempotencyKey: "Idempotency-Key" },
     hasBody: true,
     gives: "json",
   },
@@ -367,8 +375,24 @@ export interface Routes {
       messages?: unknown[];
       agent: string;
       thread: string;
+      /** A request that repeats your key gets the first one's run, and starts none. With other input, it gets 409. */
+      idempotencyKey?: string;
     };
     reply: Routes["createThread"]["reply"];
+  };
+  /** Give a message to the run that is under way or waiting, for its next step. */
+  steerRun: {
+    input: {
+      message: string;
+      /** Reaches plugins as call.secrets. Never stored, so a restart asks for it again. */
+      secrets?: Record<string, string>;
+      agent: string;
+      thread: string;
+    };
+    reply: {
+      /** The id that it has in its tenon.message.user event. */
+      messageId: string;
+    };
   };
   /** End the thread's run, whether it is under way or waiting. */
   cancelRun: {
@@ -504,6 +528,8 @@ export interface Routes {
       tools?: unknown[] | null;
       functions?: unknown[] | null;
       response_format?: { type: "text" } | null;
+      /** A request that repeats your key gets the first one's run, and starts none. With other input, it gets 409. */
+      idempotencyKey?: string;
     };
     reply: {
       id: string;

@@ -17,7 +17,7 @@ export interface Accepted {
   after: number;
 }
 
-interface Input extends RunOptions, Pick<Job, "secrets" | "messageId"> {
+interface Input extends RunOptions, Pick<Job, "secrets" | "messageId" | "keyed"> {
   /** For a new thread, if the client chooses it. */
   threadId?: string;
   message: Prompt;
@@ -88,7 +88,7 @@ export class Agent {
   /** Sends a message to a thread that is known to be the principal's, or else to a new one. */
   async send(
     principal: Principal,
-    { message, metadata, secrets, messageId, threadId, ...options }: Input,
+    { message, metadata, secrets, messageId, threadId, keyed, ...options }: Input,
     thread?: ThreadInfo,
   ): Promise<Accepted> {
     const input = toInput(message, "message");
@@ -104,6 +104,7 @@ export class Agent {
       threadId: thread?.id ?? threadId ?? randomUUID(),
       isIdChosen: threadId !== undefined,
       messageId,
+      keyed,
       ...input,
       ...optionsOfJob(principal, options, this.settings),
       // An operator who writes in a thread does not come to own it.
@@ -126,6 +127,17 @@ export class Agent {
     if (!thread.tags.includes(this.tag))
       await this.store.threads.save(thread.id, { tags: this.tagsFor(principal, thread) });
     return accepted;
+  }
+
+  /** Needs no queue: the thread's inbox is in the store, which every worker shares. */
+  steer(
+    principal: Principal,
+    thread: ThreadInfo,
+    { message, secrets }: { message: string } & Pick<Job, "secrets">,
+  ): Promise<{ messageId: string }> {
+    return this.runtime.steer(thread.id, message, {
+      secrets: secretsOf(principal, thread, secrets),
+    });
   }
 
   async submit(job: Job): Promise<Accepted> {

@@ -8,7 +8,10 @@ export const internalsOf = (runtime) => runtime[Symbol.for("tenon.internals")];
 export const crash = (runtime, threadId) => internalsOf(runtime).runs.interrupt([threadId]);
 
 /** Declares the tests once for each store. Within a test, `open` is `start` on one database. */
-export function onBothStores<Start extends (options) => unknown>(start: Start, declare: (open: Start) => void) {
+export function onBothStores<Start extends (options) => unknown>(
+  start: Start,
+  declare: (open: Start) => void,
+) {
   describe.each(["SQLite", "PostgreSQL"])("on %s", (store) => {
     const isPostgres = store === "PostgreSQL";
     let server: Awaited<ReturnType<typeof startPostgres>> | undefined;
@@ -27,7 +30,6 @@ export function onBothStores<Start extends (options) => unknown>(start: Start, d
       shared = { dir: folder(), config: server ? { persistence } : {} };
     });
     declare((({ config, ...options } = {}) =>
-      start({ ...options, dir: shared.dir, config: { ...shared.config, ...config } })) as Start,
-    );
+      start({ ...options, dir: shared.dir, config: { ...shared.config, ...config } })) as Start);
   });
 }

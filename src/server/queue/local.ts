@@ -95,9 +95,9 @@ export class LocalQueue implements RunQueue {
       hasEnded ||= endsRun(threadId, logged);
     };
     try {
-      const { secrets, ...action } = job;
+      const { secrets, keyed, ...action } = job;
       const { tags, isIdChosen } = job.kind === "message" ? job : {};
-      await this.runs.start(threadId, action, { tags, isIdChosen, secrets }, onEvent);
+      await this.runs.start(threadId, action, { tags, isIdChosen, secrets, keyed }, onEvent);
     } catch (error) {
       if (!hasEnded) throw error;
     } finally {

@@ -1,10 +1,16 @@
 import type { EventPair } from "../../log/events.js";
 import type { ApprovalDecision } from "../../loop/calls/decisions.js";
 import type { Action } from "../../loop/index.js";
+import type { Keyed } from "../../runtime/idempotency.js";
 import type { TenonEvent } from "../../sdk/index.js";
 
 /** One run of a thread, as plain data. One with `secrets` or files never leaves the process that got it. */
-export type Job = { threadId: string; secrets?: Record<string, string>; messageId?: string } & (
+export type Job = {
+  threadId: string;
+  secrets?: Record<string, string>;
+  messageId?: string;
+  keyed?: Keyed;
+} & (
   | (Extract<Action, { kind: "message" }> & { tags: string[]; isIdChosen?: boolean })
   | { kind: "resume" }
   | { kind: "recover" }

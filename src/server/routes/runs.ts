@@ -2,6 +2,7 @@ import { z } from "zod";
 import { TenonError } from "../../base/errors.js";
 import { strict } from "../../base/strict.js";
 import type { Agent } from "../agent.js";
+import { KEY_HEADER, onceForKey } from "../idempotency.js";
 import { runOptions } from "../run-options.js";
 import { approvalRoutes } from "./approvals.js";
 import { route } from "./route.js";
@@ -26,6 +27,7 @@ export const runRoutes = [
     path: `${THREAD}/runs`,
     summary: "Send a message. With none, go on with a run that did not finish",
     access: "user",
+    headers: KEY_HEADER,
     mostBytes: MOST_BYTES_WITH_FILES,
     body: strict({
       message: message.optional(),
@@ -38,11 +40,28 @@ export const runRoutes = [
     ),
     status: 202,
     reply: accepted,
-    handle({ agent, thread, principal, body: { message, ...rest } }) {
-      if (message) return agent.send(principal, { message, ...rest }, thread);
-      const { secrets } = rest;
-      return agent.continueRun(principal, thread, { kind: "resume", threadId: thread.id, secrets });
+    handle(given) {
+      const { agent, thread, principal, body } = given;
+      const { message, secrets } = body;
+      return onceForKey(given, (keyed) => {
+        if (message) return agent.send(principal, { ...body, message, keyed }, thread);
+        const job = { kind: "resume", threadId: thread.id, secrets, keyed } as const;
+        return agent.continueRun(principal, thread, job);
+      });
     },
+  }),
+  route({
+    id: "steerRun",
+    method: "post",
+    path: `${THREAD}/steer`,
+    summary: "Give a message to the run that is under way or waiting, for its next step",
+    access: "user",
+    body: strict({ message: text, secrets }),
+    status: 202,
+    reply: z.object({
+      messageId: z.string().describe("The id that it has in its tenon.message.user event."),
+    }),
+    handle: ({ agent, thread, principal, body }) => agent.steer(principal, thread, body),
   }),
   route({
     id: "cancelRun",

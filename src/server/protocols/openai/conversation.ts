@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { codeOf } from "../../../base/errors.js";
 import { ChatPositions, type Position } from "../../../runtime/chat-positions.js";
+import type { Keyed } from "../../../runtime/idempotency.js";
 import type { Prompt, PromptPart } from "../../../sdk/messages.js";
 import type { Accepted, Agent } from "../../agent.js";
 import type { Principal } from "../../http/principals.js";
@@ -80,13 +81,13 @@ export class Conversation {
   }
 
   /** Runs the last message: in the thread of those before it, or else in a new one that is told them. */
-  async start(): Promise<Accepted> {
+  async start(keyed?: Keyed): Promise<Accepted> {
     const earlier = this.turns.slice(0, -1);
     const last = this.turns.at(-1)?.parts ?? [];
     const message = last.some(isFile) ? last : textIn(last);
     const position = await this.positions.get(this.keyOf(earlier));
-    const continued = position && (await this.continueFrom(position, message));
-    return continued ?? this.agent.send(this.principal, { message: retell(earlier, last) });
+    const continued = position && (await this.continueFrom(position, message, keyed));
+    return continued ?? this.agent.send(this.principal, { message: retell(earlier, last), keyed });
   }
 
   remember(answer: string, position: Position): Promise<void> {
@@ -101,6 +102,7 @@ export class Conversation {
   private async continueFrom(
     { threadId, seq, question }: Position,
     message: Prompt,
+    keyed?: Keyed,
   ): Promise<Accepted | undefined> {
     const { agent, principal } = this;
     const since = await agent.store.read(threadId, seq);
@@ -109,12 +111,13 @@ export class Conversation {
       const thread = await agent.thread(principal, threadId);
       // An answer is text alone, so one with files is sent as a new message.
       if (!question || typeof message !== "string")
-        return await agent.send(principal, { message }, thread);
+        return await agent.send(principal, { message, keyed }, thread);
       return await agent.continueRun(principal, thread, {
         kind: "answer",
         threadId,
         id: question,
         text: message,
+        keyed,
       });
     } catch (error) {
       if (["thread_busy", "thread_not_found"].includes(codeOf(error))) return undefined;

@@ -4,6 +4,7 @@ import type { Usage } from "../../../sdk/messages.js";
 import { follow } from "../../follow.js";
 import { errorResponse } from "../../http/guards.js";
 import type { Message, Source } from "../../http/streams.js";
+import { KEY_HEADER, onceForKey } from "../../idempotency.js";
 import { route } from "../../routes/route.js";
 import { MOST_BYTES_WITH_HISTORY } from "../../routes/shapes.js";
 import { Answer } from "./answer.js";
@@ -72,16 +73,22 @@ export const openAiRoutes = [
     summary: "Talk with an agent as with one of OpenAI's models",
     access: "user",
     mostBytes: MOST_BYTES_WITH_HISTORY,
+    headers: KEY_HEADER,
     body: chatRequest,
     reply: completion,
     produces: ["text/event-stream", "With stream: chat.completion.chunk objects, then [DONE]."],
     async handle({ agents, streams, principal, body, request }) {
       const agent = agents.get(body.model);
       const conversation = new Conversation(agent, principal, turnsOf(body.messages));
-      const { threadId, after } = await conversation.start();
+      const { threadId, after } = await onceForKey(
+        { agent, principal, request, body: { messages: body.messages } },
+        (keyed) => conversation.start(keyed),
+      );
       const answer = new Answer(threadId);
       async function* pieces(signal: AbortSignal): Pieces {
         for await (const event of follow(agent, { threadId, after, until: "idle", signal })) {
+          // A request that repeats its key may find later runs in the thread.
+          if (answer.ending && event?.logged.type === "tenon.run.started") break;
           const piece = event && answer.take(event);
           if (piece !== "") yield piece;
         }
