@@ -125,7 +125,7 @@ class Importer {
 
   private toCall(given: z.output<typeof call>): AssistantMessage["content"][number] {
     const toolCallId = this.calls.has(given.toolCallId)
-      ? `call_${newMessageId()}`
+      ? `${given.toolCallId}_${this.messages.length}`
       : given.toolCallId;
     const names = { toolCallId, toolName: legalName(given.toolName) };
     this.calls.set(given.toolCallId, names);

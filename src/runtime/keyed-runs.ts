@@ -76,9 +76,11 @@ export class KeyedRuns {
   private keyedOf(action: Message, given: StartOptions): Keyed {
     const { idempotencyKey: key = "", secrets, dropGuards: _, output, ...rest } = given;
     const { context } = this.runs;
-    const { text, metadata } = action;
+    const { text, metadata, options } = action;
+    const history = action.history?.messages.map(({ role, content }) => ({ role, content }));
     const files = action.files?.map(({ part }) => part);
-    const input = { ...rest, text, files, metadata, output: output && jsonSchemaOf(output) };
+    const asked = { text, files, metadata, options, history };
+    const input = { ...rest, ...asked, output: output && jsonSchemaOf(output) };
     const user = senderOf(action);
     return withInput({ agent: context.settings.name, user, key }, input, context.secrets, secrets);
   }

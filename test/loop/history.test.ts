@@ -1,4 +1,4 @@
-import type { ModelMessage } from "ai";
+import { convertToModelMessages, type ModelMessage } from "ai";
 import { expect, test } from "vitest";
 import { replayOf } from "../record/support.js";
 import { agent } from "../support/agent.js";
@@ -63,6 +63,23 @@ test("a history passes the guards, reaches a strict service, outlives a restart 
   expect([report.requests, report.difference]).toEqual([2, undefined]);
   const again = second.run("Again.", { threadId: "t", messages: earlier });
   await expect(again).rejects.toThrow("has a history already");
+});
+
+test("a thread's UI messages, converted by the AI SDK, begin another thread", async () => {
+  const { run, runtime, model } = await agent({ script: () => "Yes." });
+  const messages = earlier.with(1, { role: "user", content: "Look." });
+  await run("Paid?", { threadId: "a", messages });
+  const shown = await runtime.threads.messages("a");
+  expect(shown.map(({ role }) => role[0]).join("")).toBe("auaua");
+  expect(new Set(shown.map(({ id }) => id)).size).toBe(5);
+
+  await run("Sure?", { messages: await convertToModelMessages(shown) });
+  const [a, b] = model.requests.map(lines);
+  expect(b).toEqual([...a, "assistant: Yes.", "user: Sure?"]);
+
+  const fork = await runtime.threads.fork("a", { before: shown[3].id });
+  await run("Paid?", { threadId: fork.id });
+  expect(lines(model.requests[2])).toEqual(a);
 });
 
 test("one denied text refuses the whole history, and the thread can still take one", async () => {
