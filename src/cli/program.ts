@@ -91,7 +91,9 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     async () => (await import("./commands/run.js")).answer,
   );
 
-  const threads = program.command("threads").description("list, show, export or archive threads");
+  const threads = program
+    .command("threads")
+    .description("list, show, export, archive or delete threads");
   const addThreads = (usage: string, about: string, name: ThreadsCommand): Command =>
     add(usage, about, async () => (await import("./commands/threads.js"))[name], threads);
   const status = new Option(
@@ -112,6 +114,24 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   );
   addThreads("export <id>", "print a thread's whole log, one JSON event a line", "exportLog");
   addThreads("archive <id>", "hide a thread from the list; its log stays", "archive");
+  const deleting = () => import("./commands/delete.js");
+  add(
+    "delete <id>",
+    "delete a thread for good, with its subagents and files",
+    async () => (await deleting()).deleteThread,
+    threads,
+  );
+  add(
+    "prune",
+    "delete the threads that have been idle for persistence.retention_days",
+    async () => (await deleting()).prune,
+    threads,
+  );
+  add(
+    "forget <user>",
+    "delete a user's threads, files and memory for good",
+    async () => (await deleting()).forget,
+  );
 
   const memory = program.command("memory").description("list, search or delete remembered facts");
   const addMemory = (usage: string, about: string, name: MemoryCommand): Command =>

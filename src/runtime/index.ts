@@ -65,7 +65,9 @@ export async function createRuntime(
     if (!isInMemory(config))
       session.onClose(listenForReloads(config.folder, host.reload.bind(host), logger));
     session.onClose(() => runs?.close());
-    return assemble(session, host, store, runs);
+    const runtime = assemble(session, host, store, runs);
+    await runtime[INTERNALS].deleter.start();
+    return runtime;
   } catch (error) {
     await session.close();
     throw error;
@@ -73,6 +75,7 @@ export async function createRuntime(
 }
 
 function assemble(session: Session, host: Host, store: Store, runs: Runs): ServableRuntime {
+  const internals = internalsOf(session, store, host, runs);
   const threads = threadsOf(store);
   const keyedRuns = new KeyedRuns(runs, store);
   const steering = new Steering(runs.context, store, {
@@ -149,8 +152,10 @@ function assemble(session: Session, host: Host, store: Store, runs: Runs): Serva
       ...threads,
       messages: (id) => messagesOf(store, runs, id),
       fork: async (id, options = {}) => threads.get(await forkThread(store, id, options)),
+      delete: async (id) => void (await internals.deleter.deleteThread(id)),
     },
-    [INTERNALS]: internalsOf(session, store, host, runs),
+    forget: (user) => internals.deleter.forget(user),
+    [INTERNALS]: internals,
     tools: () => host.tools().map(({ info, plugin }) => ({ ...info, plugin })),
     commands: () =>
       host.commands().map(({ name, description, plugin }) => ({ name, description, plugin })),

@@ -176,7 +176,11 @@ export interface Runtime {
     messages(id: string): Promise<UIMessage[]>;
     /** Copies a thread to a new one: all of it, or what comes before one of its `messages`. */
     fork(id: string, options?: { before?: string }): ReturnType<Threads["get"]>;
+    /** For good, with its subagents, its files and its plugins' state. It ends a run under way. */
+    delete(id: string): Promise<void>;
   };
+  /** Deletes the user's threads, files and memory, and says how many threads and facts went. */
+  forget(user: string): Promise<{ threads: number; memories: number }>;
   tools(): (ToolInfo & { plugin: string })[];
   commands(): { name: string; description: string; plugin: string }[];
   plugins(): PluginListing[];

@@ -74,6 +74,19 @@ describe.for(Object.keys(STORES))("a store on %s", (name) => {
     expect(await print("replay", "history")).toContain("6 requests and 3 verdicts");
   });
 
+  test("gives its threads their owners, so that a user can be forgotten", async ({ skip }) => {
+    skip(name === "PostgreSQL" && Boolean(noPostgres), noPostgres);
+    const { dir, json } = await releasedAgent((dir) => STORES[name](dir, "users-"));
+    const owners = async () => (await json("threads", "list")).map(({ user }) => user);
+    expect(await owners()).toEqual(["ana", undefined, "7", "ana", "ana"]);
+
+    expect(await json("forget", "ana")).toEqual({ threads: 3, memories: 1 });
+    expect(await owners()).toEqual([undefined, "7"]);
+    expect(await json("memory", "list")).toMatchObject([{ user: "7" }]);
+    if (name === "SQLite")
+      expect(readFileSync(join(dir, ".tenon/tenon.db"), "latin1")).not.toContain("ANAS-WORDS");
+  });
+
   test("goes on with a waiting thread, and has its plugin's data and its memories", async ({
     skip,
   }) => {
