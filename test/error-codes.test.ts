@@ -50,7 +50,13 @@ test("exit codes and HTTP statuses stay as they were released", () => {
     400: ["invalid_argument"],
     401: ["unauthorized"],
     403: ["forbidden", "forbidden_host", "forbidden_origin", "input_denied"],
-    404: ["agent_not_found", "not_found", "plugin_not_found", "thread_not_found"],
+    404: [
+      "agent_not_found",
+      "attachment_not_found",
+      "not_found",
+      "plugin_not_found",
+      "thread_not_found",
+    ],
     409: [
       "idempotency_conflict",
       "not_pending",

@@ -16,7 +16,7 @@ function row(exit: number, status: number, about: string): ErrorInfo {
 const THROWN = {
   config_invalid: row(2, 500, "The config, or something that it names, is wrong."),
   invalid_argument: row(2, 400, "An argument, a flag or a request's body is not valid."),
-  too_large: row(2, 413, "The request, the message or its files are too large."),
+  too_large: row(1, 413, "The request, the message or its files are too large."),
   plugin_failed: row(1, 500, "A plugin did not load, crashed, or could not be added or removed."),
   plugin_refused: row(
     1,
@@ -40,6 +40,7 @@ const THROWN = {
   interrupted: row(1, 503, "The server stopped the run, which can be resumed."),
   suspended: row(1, 500, "The run waits for a person, so a plugin must let this error pass."),
   thread_not_found: row(2, 404, "There is no such thread."),
+  attachment_not_found: row(1, 404, "No message of the thread has that file."),
   thread_busy: row(1, 409, "Another run has the thread."),
   not_pending: row(2, 409, "No such approval or question waits, as when it has had its reply."),
   forbidden: row(
@@ -52,7 +53,7 @@ const THROWN = {
   idempotency_conflict: row(1, 409, "The idempotency key was used for another request."),
   lease_lost: row(1, 500, "Another run took the thread over."),
   store_failed: row(1, 500, "The database could not be read or written."),
-  file_not_found: row(1, 404, "The thread has no such file, or `services.fs` found none."),
+  file_not_found: row(1, 500, "`services.fs` found no such file or folder."),
   file_failed: row(1, 500, "`services.fs` failed for another reason than a missing file."),
   connect_failed: row(1, 500, "`services.connect` failed, or an MCP server was not reached."),
   response_too_large: row(1, 500, "A response to `services.fetch` is over its size limit."),

@@ -67,7 +67,7 @@ export function threadsOf(store: Store): StoredThreads {
       const data = isHash ? await store.files.get(thread.id, fileId) : undefined;
       if (data) return { mediaType: mediaTypeOf(data), data };
       const hint = "A file's id is the SHA-256 of its bytes, in hex.";
-      throw new TenonError("file_not_found", `Thread ${thread.id} has no such file. ${hint}`);
+      throw new TenonError("attachment_not_found", `Thread ${thread.id} has no such file. ${hint}`);
     },
     async archive(given) {
       const { id } = await findThread(store, given);

@@ -7,6 +7,8 @@ import { parseServerFile } from "../../src/formats/mcp/server-file.js";
 import { parseSkill } from "../../src/formats/skills/find-skills.js";
 import { parseAgent } from "../../src/formats/subagents.js";
 import { fromPackages } from "../../src/host/discover/modules.js";
+import { isAttached } from "../../src/log/files.js";
+import { toInput } from "../../src/loop/input.js";
 import { mendSchema } from "../../src/loop/model/view/tools/schema.js";
 import { createTestRuntime, scriptedModel } from "../../src/testing/index.js";
 import { calling, finish, pluginOf } from "../support/agent.js";
@@ -59,6 +61,10 @@ async function checkJson({ page, text }: Block) {
     expect(fromPackages(agent).problems).toEqual([]);
   } else if (value.patch) {
     expect(value).toEqual({ ...(await loggedChange()), ms: expect.any(Number) });
+  } else if (Array.isArray(value.message)) {
+    expect(toInput(value.message).files).toHaveLength(1);
+  } else if (value.type === "file") {
+    expect(isAttached({ ...value, data: value.data.replace("…", "").padEnd(71, "0") })).toBe(true);
   } else if (value.properties) {
     expect(readFileSync(page, "utf8")).toContain(`"${mendSchema(value, "inline")?.note}"`);
   } else throw new Error("Nothing checks this kind of JSON. Add to checkJson.");

@@ -105,7 +105,7 @@ test("a file is stored outside the log, read once in a run, and only through its
   const stored = await runtime.threads.file("t", idOf(PNG));
   expect(stored).toEqual({ mediaType: "image/png", data: new Uint8Array(bytesOf(PNG)) });
   await expect(runtime.threads.file("other", idOf(PNG))).rejects.toMatchObject({
-    code: "file_not_found",
+    code: "attachment_not_found",
   });
 });
 
