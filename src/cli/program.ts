@@ -102,6 +102,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   );
   addThreads("list", "list threads, the last changed first", "list")
     .addOption(status.choices(LISTED_STATUSES))
+    .option("--user <name>", "only those that this user owns")
     .option("--tag <tag>", "only those with this tag")
     .option("--since <date>", "only those last changed at or after this time", parseDate)
     .option("--until <date>", "only those last changed at or before this time", parseDate)

@@ -41,6 +41,7 @@ test("--user, --system and --tools are the run's options", async () => {
   expect(tools.map((tool) => tool.function.name)).toEqual(["glob", "grep"]);
   const other = await tenon(dir, ["run", "Hi.", "--thread", "t", "--user", "u8"]);
   expect(other).toMatchObject({ code: 2, stderr: expect.stringContaining("another user") });
+  expect((await tenon(dir, ["threads", "list", "--user", "u8"])).stdout).toBe("");
 });
 
 test("--file attaches files, which show names and export holds", async () => {

@@ -11,9 +11,9 @@ import { Screen } from "../display/screen.js";
 import type { Flags } from "../flags.js";
 
 export function list(flags: Flags & ThreadFilter): Promise<void> {
-  const { status, tag, since, until, limit } = flags;
+  const { status, user, tag, since, until, limit } = flags;
   return withThreads(flags.config, async (threads) => {
-    const all = await threads.list({ status, tag, since, until });
+    const all = await threads.list({ status, user, tag, since, until });
     const shown = all
       .filter((thread) => status === "archived" || thread.status !== "archived")
       .slice(0, limit);
