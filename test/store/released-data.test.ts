@@ -50,7 +50,7 @@ async function releasedAgent(restore = async (_dir: string) => ({}), script = []
     return stdout;
   }
   const json = async (...args: string[]) => JSON.parse(await print(...args, "--json"));
-  return { dir, server, print, json };
+  return { dir, env, server, print, json };
 }
 
 describe.for(Object.keys(STORES))("a store on %s", (name) => {
@@ -61,7 +61,7 @@ describe.for(Object.keys(STORES))("a store on %s", (name) => {
   };
 
   test("lists, shows and replays its threads", async ({ skip }) => {
-    const { print, json } = await open({ skip });
+    const { dir, env, print, json } = await open({ skip });
     expect(await json("threads", "list")).toMatchObject([
       { id: "waiting", title: "Order nails.", status: "suspended", lastRun: "waiting" },
       { id: "memory", title: "I build a shed.", status: "active", lastRun: "done" },
@@ -71,6 +71,8 @@ describe.for(Object.keys(STORES))("a store on %s", (name) => {
       /> Any nails\?.*Lookup 1, after none\..*They are in stock\..*run was cancelled.*> Think hard\..*a new message came.*> Never mind\..*Noted\./s,
     );
     expect(await print("threads", "show", "waiting")).toContain("tenon approve waiting/1");
+    const { stderr } = await tenon(dir, ["threads", "show", "wait"], { env });
+    expect(stderr).toContain('There is no thread "wait"');
     expect(await print("replay", "history")).toContain("6 requests and 3 verdicts");
   });
 
