@@ -18,6 +18,7 @@ export const ROUTES = {
     gives: "json",
   },
   getThread: { method: "GET", path: "/v1/agents/{agent}/threads/{thread}", gives: "json" },
+  deleteThread: { method: "DELETE", path: "/v1/agents/{agent}/threads/{thread}", gives: "json" },
   forkThread: {
     method: "POST",
     path: "/v1/agents/{agent}/threads/{thread}/fork",
@@ -280,6 +281,14 @@ export interface Routes {
             question: string;
           }
       )[];
+    };
+  };
+  /** Delete a thread for good, and end its run. */
+  deleteThread: {
+    input: { agent: string; thread: string };
+    reply: {
+      /** The thread's id. */
+      deleted: string;
     };
   };
   /** Copy a thread to a new one, which is given. */

@@ -125,7 +125,7 @@ export class Agent {
     });
     // Only a thread with the tag is resumed after a crash.
     if (!thread.tags.includes(this.tag))
-      await this.store.threads.save(thread.id, { tags: this.tagsFor(principal, thread) });
+      await this.store.threads.update(thread.id, { tags: this.tagsFor(principal, thread) });
     return accepted;
   }
 

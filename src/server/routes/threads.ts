@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { invalidArgument } from "../../base/errors.js";
+import { codeOf, invalidArgument, messageOf } from "../../base/errors.js";
 import { strict } from "../../base/strict.js";
 import { LISTED_STATUSES } from "../../store/store.js";
 import { follow } from "../follow.js";
@@ -93,6 +93,22 @@ export const threadRoutes = [
     async handle({ agent, thread: { id } }) {
       await agent.runtime.threads.archive(id);
       return shown(await agent.runtime.threads.get(id));
+    },
+  }),
+  route({
+    id: "deleteThread",
+    method: "delete",
+    path: THREAD,
+    summary: "Delete a thread for good, and end its run",
+    access: "user",
+    reply: z.object({ deleted: z.string().describe("The thread's id.") }),
+    async handle({ agent, thread: { id } }) {
+      // The thread is gone all the same, and what a plugin says of its failure is for the operator.
+      await agent.runtime.threads.delete(id).catch((error) => {
+        if (codeOf(error) !== "plugin_failed") throw error;
+        agent.logger.warn(messageOf(error));
+      });
+      return { deleted: id };
     },
   }),
   route({
