@@ -14,7 +14,7 @@ import { promisify } from "node:util";
 import { configOf, PLUGIN, pack, startModel } from "./shouting-agent.mjs";
 
 const PACKAGES = ["next@16", "react@19", "react-dom@19", "typescript@5", "@types/react@19"];
-const ROUTE = "app/agent/[...path]/route.ts";
+const ROUTE = "app/agent/[[...path]]/route.ts";
 const NEXT = "node_modules/next/dist/bin/next";
 const LISTEN = ["--hostname", "127.0.0.1", "--port", "0"];
 
