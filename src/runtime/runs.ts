@@ -27,7 +27,7 @@ interface ActiveRun {
   /** Stops it with nothing more written. */
   cutOff: AbortController;
   emit: Emit;
-  /** It has an event, and so its thread is in the index, or it is over. */
+  /** Its input is stored, and so its thread is in the index, or it is over. */
   begun: Promise<void>;
   over: Promise<RunResult<unknown> | undefined>;
 }
@@ -106,7 +106,8 @@ export class Runs {
     const result = this.drive(threadId, action, stoppable, (event) => {
       emit(event);
       watcher()?.onEvent(threadId, event);
-      onBegun();
+      const { type, data } = event.logged;
+      if (action.kind !== "message" || (type === "tenon.message.user" && !data.steered)) onBegun();
     })
       .catch((error) => {
         failure = error;
@@ -122,7 +123,7 @@ export class Runs {
     return result;
   }
 
-  /** Resolves once the index shows the thread's run, if one is starting here. */
+  /** Resolves once the log has the input of the thread's run, if one is starting here. */
   async begun(threadId: string): Promise<void> {
     await this.active.get(threadId)?.begun;
   }

@@ -201,6 +201,20 @@ test.each([TOO_LONG, INVALID])(
   },
 );
 
+test("a steered message is neither compacted nor cut, and nor is the request before it", async () => {
+  const steered = `Only odd ones. ${"Please. ".repeat(400)}Thanks.`;
+  const stepEnd = async ({ step }) => void (step === 2 && (await it.runtime.steer("t", steered)));
+  const plugins = [hooking("user", { stepEnd })];
+  const it = await start(holding(10_000), ["Hello.", ...paging(6, 300)], { plugins });
+  await it.say("Say hello.");
+  const result = await it.say("Count the pages.");
+  expect(result.text).toBe("Done.");
+  expect(result.of("thread.compacted").length).toBeGreaterThan(1);
+  expect(it.service.taken.at(-1)).toMatch(
+    new RegExp(`Count the pages.*${steered}.*Pages were read`),
+  );
+});
+
 test("excerpts stand in for a summary that fails, and a guard's removals stay out of both", async () => {
   const beforeModel = ({ messages, purpose }) =>
     purpose === "agent"

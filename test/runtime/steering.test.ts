@@ -12,7 +12,7 @@ import {
   task,
 } from "../loop/support.js";
 import { replayOf } from "../record/support.js";
-import { agent, calling, finish, gate, toolOf } from "../support/agent.js";
+import { agent, calling, finish, gate, pluginOf, toolOf } from "../support/agent.js";
 import { crash, internalsOf, onBothStores } from "../support/both-stores.js";
 
 const T = { threadId: "t" };
@@ -111,11 +111,15 @@ onBothStores(agent, (open) => {
 
 test.each([undefined, "key"])("a run can be steered at once, with the key %s", async (key) => {
   const steered = gate();
-  const it = await agent({ script: () => steered.opened.then(() => "Done.") });
+  // This hook makes the run store its start well before its message.
+  const beforeInput = (_, call) => call.step("note", () => 1).then(() => sleep(20));
+  const plugins = [hooking("h", { beforeInput })];
+  const it = await agent({ plugins, script: () => steered.opened.then(() => "Done.") });
   const run = it.runtime.run("Go.", { ...T, idempotencyKey: key });
   steered.open(await it.runtime.steer("t", "Now."));
   await run.result;
   expect(lines(it.model.requests.at(-1)).at(-1)).toBe("user: Now.");
+  await expectReplay(it, plugins);
 });
 
 test("hooks and guards see it before it is stored anywhere, and secrets are masked", async () => {
@@ -156,6 +160,30 @@ test("hooks and guards see it before it is stored anywhere, and secrets are mask
   expect(await said(it.runtime)).toEqual(["Go.!", "Use [secret]!", "[card] [secret]!"]);
   expect(storedBytes(it.dir)).not.toMatch(/EVIL|BOOM|4111-CARD|sk-run/);
   await expectReplay(it, plugins, config);
+});
+
+test("a guard's model call on it is recorded and counted", async () => {
+  const judge = pluginOf(
+    "judge",
+    ({ services }) => ({
+      hooks: {
+        async beforeInput({ text }, call) {
+          const ask = () => services.models.generate({ prompt: text }).then((reply) => reply.text);
+          if (text !== "Go." && (await call.step("ask", ask)) === "bad") return { deny: "No." };
+        },
+      },
+    }),
+    { permissions: ["model"] },
+  );
+  const plugins = [...asking, judge];
+  const it = await agent({ plugins, script: [calling("pay"), "bad", "good", "Done."] });
+  await it.run("Go.", T);
+  expect(await codeOf(it.runtime.steer("t", "One."))).toBe("input_denied");
+  await it.runtime.steer("t", "Two.");
+  await it.runtime.approve("t").result;
+  const counted = (await it.runtime.threads.events("t")).filter(({ type }) => /usage/.test(type));
+  expect(counted.map(({ data }) => data.plugin)).toEqual([undefined, "judge", "judge", undefined]);
+  await expectReplay(it, plugins);
 });
 
 test("a replay gives it to today's hooks as it was typed", async () => {
