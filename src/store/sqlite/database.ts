@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { attempt, TenonError } from "../../base/errors.js";
 import { overQuota, type Quota, type Stored } from "../plugin-data.js";
 import { fromStored, toStored } from "../stored-text.js";
@@ -68,18 +69,24 @@ export class Database {
   }
 
   /** Drops the old versions of pages, unless another process is reading. It does not wait. */
-  emptyWal(): void {
-    this.#tryExec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+  emptyWal(): boolean {
+    this.#tryExec("PRAGMA busy_timeout = 0");
+    const result = attempt(() => this.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)"));
     this.#tryExec(`PRAGMA busy_timeout = ${this.busyMilliseconds}`);
+    return result?.busy === 0;
   }
 
   /**
    * Leaves nothing that was deleted in the file or the WAL. `secure_delete` alone does not: when SQLite
    * moves a row to another page, the old copy may stay in the unused middle of the first.
    */
-  rewrite(): void {
+  async rewrite(): Promise<void> {
     this.#explained(() => this.connection.exec("VACUUM"));
-    if (!this.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy) return;
+    // The busy timeout is no help: a checkpoint that meets another process's fails at once.
+    for (const end = performance.now() + this.busyMilliseconds; performance.now() < end; ) {
+      if (this.emptyWal()) return;
+      await sleep(5 + Math.random() * 20);
+    }
     const message =
       `Another program goes on reading the store ${this.path}, so deleted text is still in its ` +
       "files. Let that program finish, and try again.";

@@ -29,7 +29,7 @@ export function deletions(db: Database, leases: Leases): Deletions {
     list: async ({ threadId = null, user = null, agent = null }) =>
       db.all<Required<Deletion>>(LIST, threadId, user, agent).map(toDeletion),
     async end({ threadId = "", user = "" }) {
-      if (!threadId) db.rewrite();
+      if (!threadId) await db.rewrite();
       db.run("DELETE FROM deletions WHERE root_id = ? AND owner = ?", threadId, user);
       db.emptyWal();
     },
