@@ -13,6 +13,7 @@ import { readTree, type Tree } from "../log/tree.js";
 import { UIMessages } from "../log/ui-messages.js";
 import { abandon, WHY } from "../loop/calls/close.js";
 import { Journal } from "../loop/journal.js";
+import { isOfRequest } from "./replay/truncation.js";
 
 /** Their `id` begins with the root's. */
 const OF_PENDING = /^tenon\.(approval|question)\./;
@@ -48,14 +49,11 @@ function cutOf(rows: readonly StoredEntry[], messageId: string): number {
     const cure = 'Give an id from "threads.messages".';
     throw invalidArgument(`The thread has no message ${JSON.stringify(messageId)}. ${cure}`);
   }
+  if (found === fold.placed[0]) return 0;
   const { message, seq } = found;
   if (message.role === "user" || rows[seq - 1]?.type === "tenon.run.started") return seq - 1;
   const next = rows.slice(seq).find((row) => !WITH_A_MESSAGE.test(row.type) || isOfRequest(row));
   return next ? next.seq - 1 : rows.length;
-}
-
-function isOfRequest(row: StoredEntry): boolean {
-  return toEvent(row).data.hook === "beforeModel";
 }
 
 function moved(row: StoredEntry, { from, to }: { from: string; to: string }): StoredEntry {

@@ -1,21 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { forkLog } from "../record/fork.js";
-import type { Store } from "../store/store.js";
-import { checkOptions } from "./check-arguments.js";
-import { findThread, notFound } from "./threads.js";
+import type { Store, ThreadInfo } from "../store/store.js";
 
 const FILE_REFERENCE = /"data":"sha256:([0-9a-f]{64})"/g;
 
-/** It takes no lease on the original, whose run may be under way. Returns the new id. */
+/** Returns the new id, or nothing if the original is gone. Its run may be under way. */
 export async function forkThread(
   store: Store,
-  id: string,
-  options: { before?: string },
-): Promise<string> {
-  checkOptions("threads.fork", options);
-  const { id: from, agent, user, title, tags } = await findThread(store, id);
+  { id: from, agent, user, title, tags }: ThreadInfo,
+  before?: string,
+): Promise<string | undefined> {
   const to = randomUUID();
-  const { rows, tree } = await forkLog(await store.read(from), { from, to }, options.before);
+  const { rows, tree } = await forkLog(await store.read(from), { from, to }, before);
   const files = rows.flatMap(({ data }) =>
     [...data.matchAll(FILE_REFERENCE)].flatMap(([, hash]) => hash ?? []),
   );
@@ -31,7 +27,7 @@ export async function forkThread(
     const deletion = { threadId: to, user, agent, time: Date.now() };
     await store.deletions.erase(deletion);
     await store.deletions.end(deletion);
-    throw notFound(from);
+    return undefined;
   } finally {
     await lease.release();
   }

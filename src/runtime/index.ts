@@ -10,7 +10,6 @@ import { toInput } from "../loop/input.js";
 import { permissionProblem } from "../policy/index.js";
 import type { Store } from "../store/store.js";
 import { checkOptions, checkText, type Method } from "./check-arguments.js";
-import { forkThread } from "./fork.js";
 import { INTERNALS, internalsOf, type ServableRuntime } from "./internals.js";
 import { KeyedRuns } from "./keyed-runs.js";
 import { messagesOf } from "./messages.js";
@@ -76,7 +75,6 @@ export async function createRuntime(
 
 function assemble(session: Session, host: Host, store: Store, runs: Runs): ServableRuntime {
   const internals = internalsOf(session, store, host, runs);
-  const threads = threadsOf(store);
   const keyedRuns = new KeyedRuns(runs, store);
   const steering = new Steering(runs.context, store, {
     trees: runs.readersTrees,
@@ -149,9 +147,8 @@ function assemble(session: Session, host: Host, store: Store, runs: Runs): Serva
       await runs.end((await findThread(store, id)).id, () => {});
     },
     threads: {
-      ...threads,
+      ...threadsOf(store),
       messages: (id) => messagesOf(store, runs, id),
-      fork: async (id, options = {}) => threads.get(await forkThread(store, id, options)),
       delete: async (id) => void (await internals.deleter.deleteThread(id)),
     },
     forget: (user) => internals.deleter.forget(user),

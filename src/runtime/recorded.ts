@@ -70,7 +70,7 @@ export function recordedFiles(
 
 /** The lines of a thread's export. */
 export async function* exportThread(
-  threads: Omit<Threads, "delete">,
+  threads: Pick<Threads, "events" | "file">,
   id: string,
 ): AsyncGenerator<TenonEvent | FileLine> {
   const events = await threads.events(id);

@@ -123,6 +123,12 @@ export interface Threads {
   /** A file of one of its messages. `fileId` is the SHA-256 of the bytes, in hex. */
   file(id: string, fileId: string): Promise<{ mediaType: string; data: Uint8Array }>;
   archive(id: string): Promise<void>;
+  /** The conversation as the AI SDK's UI messages, without what the `onEvent` hooks hide. */
+  messages(id: string): Promise<UIMessage[]>;
+  /** Copies a thread to a new one: all of it, or what comes before one of its `messages`. */
+  fork(id: string, options?: { before?: string }): ReturnType<Threads["get"]>;
+  /** For good, with its subagents, its files and its plugins' state. It ends a run under way. */
+  delete(id: string): Promise<void>;
 }
 
 export interface PluginListing {
@@ -171,14 +177,7 @@ export interface Runtime {
   steer(id: string, text: string, options?: SteerOptions): Promise<{ messageId: string }>;
   /** Ends the thread's run, whether it is under way in this runtime, waiting, or cut off. */
   cancel(id: string): Promise<void>;
-  readonly threads: Threads & {
-    /** The conversation as the AI SDK's UI messages, without what the `onEvent` hooks hide. */
-    messages(id: string): Promise<UIMessage[]>;
-    /** Copies a thread to a new one: all of it, or what comes before one of its `messages`. */
-    fork(id: string, options?: { before?: string }): ReturnType<Threads["get"]>;
-    /** For good, with its subagents, its files and its plugins' state. It ends a run under way. */
-    delete(id: string): Promise<void>;
-  };
+  readonly threads: Threads;
   /** Deletes the user's threads, files and memory, and says how many threads and facts went. */
   forget(user: string): Promise<{ threads: number; memories: number }>;
   tools(): (ToolInfo & { plugin: string })[];

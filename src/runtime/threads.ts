@@ -4,6 +4,7 @@ import { readTree } from "../log/tree.js";
 import { mediaTypeOf } from "../loop/input.js";
 import type { Store, ThreadInfo } from "../store/store.js";
 import { checkOptions, checkText } from "./check-arguments.js";
+import { forkThread } from "./fork.js";
 import { withSession } from "./open.js";
 import type { RuntimeOptions, Threads } from "./runtime.js";
 import { hasNoStore } from "./store.js";
@@ -39,11 +40,11 @@ export function notFound(id: string): TenonError {
 }
 
 /** What needs no plugins. */
-type StoredThreads = Omit<Threads, "delete">;
+type StoredThreads = Omit<Threads, "messages" | "delete">;
 
 export function threadsOf(store: Store): StoredThreads {
   const trees = new TreeCache(store);
-  return {
+  const threads: StoredThreads = {
     async list(filter = {}) {
       checkOptions("threads.list", filter);
       return store.threads.list(filter);
@@ -69,6 +70,12 @@ export function threadsOf(store: Store): StoredThreads {
       const hint = "A file's id is the SHA-256 of its bytes, in hex.";
       throw new TenonError("attachment_not_found", `Thread ${thread.id} has no such file. ${hint}`);
     },
+    async fork(id, options = {}) {
+      checkOptions("threads.fork", options);
+      const forkId = await forkThread(store, await findThread(store, id), options.before);
+      if (!forkId) throw notFound(id);
+      return threads.get(forkId);
+    },
     async archive(given) {
       const { id } = await findThread(store, given);
       // Held so that a run under way cannot make the thread active again behind our back.
@@ -80,6 +87,7 @@ export function threadsOf(store: Store): StoredThreads {
       }
     },
   };
+  return threads;
 }
 
 /** The threads of an agent, with none of its plugins loaded. It makes no store where none is. */
@@ -90,7 +98,14 @@ export function withThreads<T>(
   return withSession({ config }, async (session) => {
     if (!hasNoStore(session.config)) return work(threadsOf(await session.store()));
     const none = (id: string): Promise<never> => Promise.reject(notFound(id));
-    return work({ list: async () => [], get: none, events: none, file: none, archive: none });
+    return work({
+      list: async () => [],
+      get: none,
+      events: none,
+      file: none,
+      fork: none,
+      archive: none,
+    });
   });
 }
 

@@ -58,9 +58,8 @@ export async function messages(flags: Flags, id: string): Promise<void> {
   printJson(await withRuntime(flags, {}, (runtime) => runtime.threads.messages(id)));
 }
 
-export async function fork(flags: Flags & { before?: string }, id: string): Promise<void> {
-  const { withRuntime } = await import("../with-runtime.js");
-  return withRuntime(flags, {}, async ({ threads }) => {
+export function fork(flags: Flags & { before?: string }, id: string): Promise<void> {
+  return withThreads(flags.config, async (threads) => {
     const thread = await threads.fork(id, { before: flags.before });
     if (flags.json) printJson(thread);
     else printText(thread.id);

@@ -119,7 +119,7 @@ export async function replay(
     now = timeOf(run.events[0]);
     const action = actionOf(run, recording, tree);
     // A fork may end among imported messages, before the run had a message of its own.
-    if (action === "skip" && run.imported && run.events.some(isFork)) {
+    if (action === "skip" && !run.outcome && run.events.some(isFork)) {
       copy(run.events);
       continue;
     }

@@ -14,7 +14,11 @@ export class Truncation {
   /** How often each of those entries is still to come. */
   private readonly remaining = new Map<string, number>();
 
+  /** A fork ends before what the hooks did to the next request. A crash may come after it. */
+  private readonly endsInFork: boolean;
+
   constructor(recorded: readonly RecordedEvent[]) {
+    this.endsInFork = recorded.some(({ type }) => type === "tenon.thread.forked");
     for (const event of recorded) {
       // A tool's own model calls are not made again.
       if (!STATE_CHANGE.test(event.type) || Reflect.get(event.data, "purpose") === "plugin")
@@ -39,7 +43,11 @@ export class Truncation {
       const group = groups.get(row.threadId)?.splice(0) ?? [];
       if (!this.take(nameOf(row, data))) for (const member of group) dropped.add(member);
     }
-    return rows.filter((row) => !dropped.has(row));
+    const kept = rows.filter((row) => !dropped.has(row));
+    if (!this.endsInFork) return kept;
+    const asksAgain = [...this.remaining.keys()].some((name) => name.startsWith('["tenon.model.'));
+    const end = asksAgain ? -1 : kept.findIndex(isOfRequest);
+    return end < 0 ? kept : kept.slice(0, end);
   }
 
   private take(name: string): boolean {
@@ -48,6 +56,10 @@ export class Truncation {
     else this.remaining.delete(name);
     return count > 0;
   }
+}
+
+export function isOfRequest({ type, data }: StoredEntry): boolean {
+  return type.startsWith("tenon.hook.") && JSON.parse(data).hook === "beforeModel";
 }
 
 /** An approval's or a question's own id depends on the order in which they came. */

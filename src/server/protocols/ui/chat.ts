@@ -1,12 +1,12 @@
 import { codeOf, invalidArgument, type TenonError } from "../../../base/errors.js";
-import { isEvent, type StoredEntry, toEvent } from "../../../log/events.js";
-import { filesOf } from "../../../log/files.js";
+import { type StoredEntry, toEvent } from "../../../log/events.js";
 import { openQuestion } from "../../../log/ui-messages.js";
 import { toInput } from "../../../loop/input.js";
 import { checkOptions } from "../../../runtime/check-arguments.js";
-import { textOf } from "../../../sdk/messages.js";
+import { type Keyed, startOnce, withInput } from "../../../runtime/idempotency.js";
+import { INTERNALS } from "../../../runtime/internals.js";
 import type { ThreadInfo } from "../../../store/store.js";
-import type { Agent } from "../../agent.js";
+import type { Accepted, Agent } from "../../agent.js";
 import type { Principal } from "../../http/principals.js";
 import type { ReplyOptions } from "./reply.js";
 import {
@@ -32,10 +32,10 @@ export async function takePost(
   const thread = isNew ? undefined : await agent.thread(principal, body.id);
   const rows = thread ? await agent.store.read(thread.id) : [];
   const post = { agent, principal, body, message, rows, turns: turnsOf(body.id, rows) };
-  if (!thread) return send(post);
+  if (!thread) return sendOnce(post);
   if (message.role === "assistant") return takeDecisions(post, thread);
   const turn = post.turns.findLast(({ messageIds }) => messageIds.includes(message.id));
-  return turn ? repeat(post, thread, turn) : send(post, thread);
+  return turn ? repeat(post, thread, turn) : sendOnce(post, thread);
 }
 
 interface Post {
@@ -48,23 +48,39 @@ interface Post {
   turns: Turn[];
 }
 
-async function send(post: Post, thread?: ThreadInfo): Promise<ReplyOptions> {
-  const { agent, principal, body, message, turns } = post;
+/** A message's id is its idempotency key, so two posts of it at once start one run. */
+function keyOf({ agent, principal, body, message }: Post): Keyed {
+  return withInput(
+    { agent: agent.name, user: principal.user, key: `ui/${body.id}/${message.id}` },
+    promptOf(message),
+    agent.runtime[INTERNALS].runs.context.secrets,
+    { ...principal.secrets, ...body.secrets },
+  );
+}
+
+async function sendOnce(post: Post, thread?: ThreadInfo): Promise<ReplyOptions> {
+  const keyed = keyOf(post);
+  const found = await startOnce(post.agent.store, keyed, () => send(post, thread, keyed));
+  return replyTo(post, "started" in found ? found.started.after + 1 : found.startSeq);
+}
+
+async function send(post: Post, thread?: ThreadInfo, keyed?: Keyed): Promise<Accepted> {
+  const { agent, principal, body, message } = post;
   const { id: threadId, metadata, secrets } = body;
   const prompt = promptOf(message);
-  const input = toInput(prompt, "message");
   const waits = thread?.status === "suspended";
   const question = waits && openQuestion((await agent.runtime.threads.get(threadId)).pending);
-  const job = { threadId, secrets, messageId: message.id };
-  if (!question) {
-    const { after } = await agent.send(principal, { ...job, message: prompt, metadata }, thread);
-    return { threadId, turn: { seq: after + 1, readFrom: after + 1 }, since: after + 1 };
-  }
-  if (input.files) throw invalidArgument("A question waits, and an answer cannot have files.");
-  const answer = { ...job, kind: "answer", id: question.id, text: input.text } as const;
-  const { after } = await agent.continueRun(principal, thread, answer);
-  const turn = { seq: after + 1, readFrom: turns.at(-1)?.readFrom ?? 1 };
-  return { threadId, turn, since: turn.seq };
+  const job = { threadId, secrets, keyed, messageId: message.id };
+  if (!question) return agent.send(principal, { ...job, message: prompt, metadata }, thread);
+
+  const { text, files } = toInput(prompt, "message");
+  if (files) throw invalidArgument("A question waits, and an answer cannot have files.");
+  return agent.continueRun(principal, thread, { ...job, kind: "answer", id: question.id, text });
+}
+
+/** To the run that starts at `seq`. It may go on with the turn before, as an answer's does. */
+function replyTo({ body, turns }: Post, seq: number): ReplyOptions {
+  return { threadId: body.id, turn: { seq, readFrom: turns.at(-1)?.readFrom ?? 1 }, since: seq };
 }
 
 /** The thread has this message: the post is sent again, or asks to regenerate, or is an edit. */
@@ -73,22 +89,22 @@ async function repeat(post: Post, thread: ThreadInfo, turn: Turn): Promise<Reply
   const { id: threadId, lastRun } = thread;
   const isLast = turn === post.turns.at(-1);
   const regenerates = body.trigger === "regenerate-message";
-  const isEdit = !regenerates && body.messageId === message.id;
-  if (!turn.said && lastRun !== "running" && (regenerates || isEdit)) return send(post, thread);
-  if (isEdit && !(isLast && saysTheSame(message, turn))) throw onlyGrows("edited", message.id);
-  if (regenerates && !(isLast && lastRun === "running")) {
-    if (!isLast || !UNFINISHED.includes(lastRun)) throw onlyGrows("answered anew", message.id);
+  const mayBeEdit = body.messageId === message.id;
+  if (!turn.isStored && lastRun !== "running" && (regenerates || mayBeEdit))
+    return replyTo(post, (await send(post, thread)).after + 1);
+
+  if (!regenerates) {
+    const keyed = keyOf(post);
+    const first = await agent.store.keys.get(keyed);
+    const isEdit = first ? first.inputHash !== keyed.inputHash : mayBeEdit;
+    if (isEdit || (mayBeEdit && !isLast)) throw onlyGrows("edited", message.id);
+  } else if (!isLast || lastRun !== "running") {
+    const { missingSecrets } = await agent.runtime.threads.get(threadId);
+    const isUnfinished = missingSecrets || UNFINISHED.includes(lastRun);
+    if (!isLast || !isUnfinished) throw onlyGrows("answered anew", message.id);
     await agent.continueRun(principal, thread, { kind: "resume", threadId, secrets: body.secrets });
   }
   return { threadId, turn, since: turn.seq };
-}
-
-function saysTheSame(message: ClientMessage, { said }: Turn): boolean {
-  const { text, files = [] } = toInput(promptOf(message), "message");
-  if (!said || !isEvent(said, "tenon.message.user")) return said?.data.answer === text;
-  const stored = said.data.message;
-  const ids = filesOf(stored).map(({ id }) => `sha256:${id}`);
-  return textOf(stored) === text && `${ids}` === `${files.map(({ part }) => part.data)}`;
 }
 
 function onlyGrows(what: string, messageId: string): TenonError {

@@ -10,8 +10,8 @@ export interface Turn {
   readFrom: number;
   /** The client's id for it, and those of its stored messages. */
   messageIds: string[];
-  /** The event that has its words. None if it was denied, or a command answered it. */
-  said?: TenonEvent;
+  /** False if it was denied, or a command answered it. */
+  isStored: boolean;
 }
 
 const READ = ["tenon.run.started", "tenon.message.user", "tenon.question.answered"];
@@ -31,12 +31,17 @@ export function turnsOf(threadId: string, rows: readonly StoredEntry[]): Turn[] 
       if (!beginsTurn(threadId, event)) continue;
       const { source, messageId } = event.data;
       const readFrom = source === "resume" ? (last?.readFrom ?? 1) : row.seq;
-      turns.push({ seq: row.seq, readFrom, messageIds: messageId ? [messageId] : [] });
+      turns.push({
+        seq: row.seq,
+        readFrom,
+        messageIds: messageId ? [messageId] : [],
+        isStored: false,
+      });
     } else if (last && !isEvent(event, "tenon.message.user")) {
-      last.said ??= event;
+      last.isStored = true;
       last.messageIds.push(answerId(row.seq));
     } else if (last && isEvent(event, "tenon.message.user") && row.threadId === threadId) {
-      last.said ??= event;
+      last.isStored = true;
       last.messageIds.push(event.data.message.id);
     }
   }
