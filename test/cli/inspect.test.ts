@@ -10,7 +10,7 @@ async function json(dir: string, ...args: string[]) {
   return JSON.parse((await tenon(dir, [...args, "--json"])).stdout);
 }
 
-test("threads are listed, shown, exported and archived", async () => {
+test("threads are listed, shown, exported, archived and forked", async () => {
   const { dir } = await agentFolder(["Hello.", call("ask_user", { question: "Where?" })]);
   await tenon(dir, ["run", "Greet me", "--thread", "first", "--tag", "a", "--tag", "b"]);
   await tenon(dir, ["run", "Ask me", "--thread", "second"]);
@@ -19,14 +19,18 @@ test("threads are listed, shown, exported and archived", async () => {
 
   expect(await text("list")).toMatch(/second +suspended +waiting.*\nfirst .*\[a\] \[b\] Greet me/);
   expect(await ids("--tag", "b")).toEqual(["first"]);
-  expect(await text("show", "fir")).toMatch(/> Greet me\n+Hello\./);
-  expect(await text("show", "sec")).toMatch(/Where\?\nTo answer: tenon answer /);
+  expect(await text("show", "first")).toMatch(/> Greet me\n+Hello\./);
+  expect(await text("show", "second")).toMatch(/Where\?\nTo answer: tenon answer /);
   const log = jsonLines(await text("export", "first"));
   expect(log.map(({ seq }) => seq)).toEqual(log.map((_, index) => index + 1));
   expect(log.at(-1).data.text).toBe("Hello.");
-  expect(await text("archive", "fir")).toBe("Archived first.\n");
+  const messages = await json(dir, "threads", "messages", "first");
+  expect(messages.map(({ parts }) => parts.at(-1).text)).toEqual(["Greet me", "Hello."]);
+  expect(await text("archive", "first")).toBe("Archived first.\n");
   expect(await ids()).toEqual(["second"]);
   expect(await ids("--status", "archived")).toEqual(["first"]);
+  const fork = await text("fork", "first", "--before", messages[1].id);
+  expect(await text("show", fork.trim())).toMatch(/> Greet me\n(?!.*Hello)/s);
 });
 
 test("init writes an agent whose plugin works", async () => {

@@ -115,3 +115,12 @@ test.each([false, true])(
     expect([...new Set(errors)], stdout).toEqual(wrong);
   },
 );
+
+test("stored messages are what useChat takes", () => {
+  const source = `
+import type { UIMessage } from "tenon-agent";
+import type * as ai from ${JSON.stringify(join(root, "node_modules/ai/dist/index.js"))};
+declare const stored: UIMessage[];
+export const messages: ai.UIMessage[] = stored;`;
+  expect(compile({ "p.ts": source }, { noEmit: true }).stdout).toBe("");
+});

@@ -182,13 +182,19 @@ test("words that a retry repeats are sent once, and those that it changes are wi
   expect(wordsOf((await stored())[1])).toEqual(chat.words);
 });
 
-test("a page that waits sees the run go on when the approval is given elsewhere", async () => {
-  const { chat, ann, paid, api } = await shop({ script: [calling("refund"), "Refunded."] });
+test("a page that waits sees the run go on when someone else approves", async () => {
+  const { chat, paid, api } = await shop({
+    config: { agent: { protocols: { policy: { approvers: "others" } } } },
+    script: [calling("refund"), "Refunded."],
+  });
   await chat.sendMessage({ text: "Refund it." });
   const stale = new Chat(api, { messages: structuredClone(chat.messages) });
+  const own = new Chat(api, { messages: structuredClone(chat.messages) });
+  await own.decide({ approved: true });
+  expect([JSON.parse(own.error.message).error.code, paid]).toEqual(["forbidden", []]);
   const waiting = chat.resumeStream({ headers: { "Tenon-Resume": "wait" } });
   await vi.waitFor(() => expect(chat.status).toBe("submitted"));
-  await ann.post(`${THREADS}/chat-1/approvals`, { id: chat.approvals[0], approved: true });
+  await api.post(`${THREADS}/chat-1/approvals`, { id: chat.approvals[0], approved: true });
   await waiting;
   await stale.decide({ approved: true });
   for (const { messages, words, error } of [chat, stale]) {
@@ -199,7 +205,9 @@ test("a page that waits sees the run go on when the approval is given elsewhere"
 });
 
 test("regenerate goes on after a failure, and a finished answer or an edit needs a fork", async () => {
-  const { chat, stored, api } = await shop({ script: [new Error("No credit."), "Hello."] });
+  const { chat, stored, api, ann } = await shop({
+    script: [new Error("No credit."), "Hello.", "Ho."],
+  });
   await chat.sendMessage({ text: "Hi." });
   expect(chat.error.message).toContain("No credit.");
   expect(chat.messages).toEqual(await stored());
@@ -212,6 +220,11 @@ test("regenerate goes on after a failure, and a finished answer or an edit needs
   await chat.sendMessage({ text: "Hey.", messageId: chat.messages[0].id });
   expect(chat.error.message).toMatch(/cannot be edited.*Fork the thread/);
   expect(api.model.requests).toHaveLength(2);
+
+  const { body } = await ann.post(`${THREADS}/chat-1/fork`, { before: (await stored())[1].id });
+  const fork = new Chat(api, { id: body.id, messages: await stored(body.id) });
+  await fork.regenerate();
+  expect([fork.words, fork.messages]).toEqual([["Ho."], await stored(body.id)]);
 });
 
 test("a client's history is not believed, and a post that is sent again runs nothing", async () => {
@@ -236,19 +249,22 @@ test("a client's history is not believed, and a post that is sent again runs not
     await post({ messages }, bob),
     await post({ message: approving }, bob),
     await post({ id: "bobs", message: approving }, bob),
+    await post({ message: said("Other words.") }),
     await post({ messages: [system] }),
     await post({ id: "a/b", messages }),
     await post({ message: { ...said("", "m4"), parts: [{ type: "file", url: "file:///x" }] } }),
   ];
-  expect(refusals.map(({ status }) => status)).toEqual([404, 404, 404, 409, 400, 400, 400]);
+  expect(refusals.map(({ status }) => status)).toEqual([404, 404, 404, 409, 400, 400, 400, 400]);
   expect([paid, api.model.requests.length]).toEqual([[], 3]);
   expect(JSON.stringify(api.model.requests)).not.toContain("FORGED");
 });
 
-test("of two users who take one id at once, one gets it, and one run starts", async () => {
+test("of two users who take one id at once, one gets it, and their two posts share a run", async () => {
   const { post, api } = await shop({ script: () => "Hello." });
   const users = ["ann-key", "bob-key", "ann-key", "bob-key"].map(api.as);
-  await Promise.all(users.map((user, at) => post({ message: said("Hi.", `m${at % 2}`) }, user)));
+  const posts = await Promise.all(users.map((user) => post({ message: said("Hi.") }, user)));
+  const answered = posts.map(({ text }) => text.includes("Hello."));
+  expect(answered).toEqual(answered[0] ? [true, false, true, false] : [false, true, false, true]);
   const seen = await Promise.all(users.slice(2).map((user) => user.get(`${THREADS}/chat-1`)));
   expect(seen.map(({ status }) => status).sort()).toEqual([200, 404]);
   expect(api.model.requests).toHaveLength(1);
