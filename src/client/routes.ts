@@ -14,6 +14,7 @@ export const ROUTES = {
   createThread: {
     method: "POST",
     path: "/v1/agents/{agent}/threads",
+    headers: { idempotencyKey: "Idempotency-Key" },
     hasBody: true,
     gives: "json",
   },
@@ -230,6 +231,8 @@ export interface Routes {
       /** A new thread's history, as the AI SDK's model messages. Only for the operator. */
       messages?: unknown[];
       agent: string;
+      /** A request that repeats your key gets the first one's run, and starts none. With other input, it gets 409. */
+      idempotencyKey?: string;
     };
     reply: {
       threadId: string;

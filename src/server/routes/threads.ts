@@ -3,6 +3,7 @@ import { codeOf, invalidArgument, messageOf } from "../../base/errors.js";
 import { strict } from "../../base/strict.js";
 import { LISTED_STATUSES } from "../../store/store.js";
 import { follow } from "../follow.js";
+import { KEY_HEADER, onceForKey } from "../idempotency.js";
 import { runOptions } from "../run-options.js";
 import { explanationResponse } from "./explanation.js";
 import { route } from "./route.js";
@@ -55,10 +56,12 @@ export const threadRoutes = [
     summary: "Begin a thread with a message, and start its run",
     access: "user",
     mostBytes: MOST_BYTES_WITH_FILES,
+    headers: KEY_HEADER,
     body: strict({ message, metadata: metadata.optional(), secrets, ...runOptions }),
     status: 202,
     reply: accepted,
-    handle: ({ agent, principal, body }) => agent.send(principal, body),
+    handle: (given) =>
+      onceForKey(given, (keyed) => given.agent.send(given.principal, { ...given.body, keyed })),
   }),
   route({
     id: "getThread",
