@@ -61,14 +61,16 @@ export async function claimKey(
 
 /**
  * Calls `start`, whose run must claim the key, unless an earlier run has it. Throws
- * `idempotency_conflict` if that one had other input.
+ * `idempotency_conflict` if that one had other input. If the same request was cut off before its input
+ * was stored, `start` is told the thread that it left.
  */
 export async function startOnce<T>(
   store: Store,
   keyed: Keyed,
-  start: () => Promise<T>,
+  start: (leftThreadId?: string) => Promise<T>,
 ): Promise<{ started: T } | { earlier: KeyedRun; startSeq: number }> {
   const claimedBy = performance.now() + CLAIM_MILLISECONDS;
+  let leftThreadId: string | undefined;
   for (;;) {
     const claim = await store.keys.get(keyed);
     const state = claim && (await stateOf(store, claim));
@@ -77,8 +79,10 @@ export async function startOnce<T>(
       return { earlier: claim, startSeq: state };
     }
     try {
-      if (!claim) return { started: await start() };
+      if (!claim) return { started: await start(leftThreadId) };
       await freeUnused(store, keyed, claim.threadId);
+      if (state === "starting" && claim.inputHash === keyed.inputHash)
+        leftThreadId = claim.threadId;
     } catch (error) {
       // Another caller claimed it first.
       if (codeOf(error) === "idempotency_conflict") continue;

@@ -101,7 +101,11 @@ export class KeyedRuns {
       for (const listener of run.listeners) listener(event);
       if (event.logged.threadId !== "") onBegun(undefined);
     };
-    const result = startOnce(store, keyed, () => runs.start(threadId, action, options, emit))
+    const start = (leftThreadId?: string): Promise<Result> => {
+      run.threadId = leftThreadId ?? threadId;
+      return runs.start(run.threadId, action, options, emit);
+    };
+    const result = startOnce(store, keyed, start)
       .then((found) => {
         if ("started" in found) return found.started;
         run.threadId = found.earlier.threadId;

@@ -83,19 +83,18 @@ onBothStores(agent, (open) => {
     const reached = gate();
     const beforeInput = async (_, call) => {
       if (logs) await call.step("note", () => 1);
-      reached.open();
+      reached.open(call.threadId);
       await never();
     };
     const one = await open({ plugins: [hooking("stuck", { beforeInput })] });
     vi.spyOn(internalsOf(one.runtime).store.keys, "release").mockResolvedValue(undefined);
-    one.runtime.run("Pay.", { ...KEY, threadId: "t" });
-    await reached.opened;
-    await crash(one.runtime, "t");
+    one.runtime.run("Pay.", KEY);
+    const threadId = await reached.opened;
+    await crash(one.runtime, threadId);
     const two = await open(options);
     const results = [];
-    for (const _ of [1, 2])
-      results.push(resultOf(await two.run("Pay.", { ...KEY, threadId: "t" })));
-    expect(results).toMatchObject([{ text: "1" }, results[0]]);
+    for (const _ of [1, 2]) results.push(resultOf(await two.run("Pay.", KEY)));
+    expect(results).toMatchObject([{ text: "1", threadId }, results[0]]);
     expect(pay).toHaveBeenCalledTimes(1);
   });
 });
