@@ -1,6 +1,7 @@
 // Every fenced block of the manual but TypeScript, which typescript.test.ts has.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { transform } from "esbuild";
 import { describe, expect, test } from "vitest";
 import { parseHooks } from "../../src/formats/hooks/parse.js";
 import { parseServerFile } from "../../src/formats/mcp/server-file.js";
@@ -24,6 +25,8 @@ const CHECKS: Record<string, (block: Block) => unknown> = {
   json: checkJson,
   markdown: checkMarkdown,
   python: checkPython,
+  js: ({ text }) => transform(text, { loader: "js" }),
+  jsx: ({ text }) => transform(text, { loader: "jsx" }),
   html: ({ text }) => expect(text).toMatch(/^<script src="\S+\/v1\/agents\/\w+\/widget\.js"/),
   dockerfile: ({ text }) =>
     expect(text).toMatch(/^(#.*\n)*FROM .+\n((#|COPY |RUN |USER |ENV |WORKDIR |CMD ).*\n)*$/),
@@ -143,6 +146,8 @@ describe("a fault is found", () => {
     ["json", "{}", "Nothing checks"],
     ["markdown", "---\ntools: grep\n---\nReview.", "no description"],
     ["python", "def broken(:", "SyntaxError"],
+    ["js", "const a = <p />;", "JSX"],
+    ["jsx", "const a = <p>;", "closing"],
     ["html", '<script src="/widget.js"></script>', "to match"],
     ["dockerfile", "FORM tenon", "to match"],
   ])("in %s: %s", async ([lang, text, message], { skip }) => {

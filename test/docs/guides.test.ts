@@ -2,9 +2,9 @@
 // and compares what they print. Its `sh` blocks need a network, a terminal or more programs.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
-import { delimiter, join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
@@ -23,13 +23,19 @@ function stepsOf({ tokens }: Page) {
   return parts.flatMap(({ type, lang, text }, at) => {
     if (type !== "code") return [];
     const file = /Save (?:this|it) as\s`(\S+)`:$/.exec(parts[at - 1].text)?.[1];
-    if (file) return [{ command: `cat > ${file} <<'FILE'\n${text}\nFILE`, output: "" }];
+    if (file) return [{ file, text, command: `cat > ${file} <<'FILE'\n${text}\nFILE`, output: "" }];
     const typed = lang === "console" ? text.split(/^\$ /m).slice(1) : [];
     return typed.map((step) => {
       const [command, ...lines] = step.split("\n");
       return { command, output: lines.join("\n").trim() };
     });
   });
+}
+
+/** The packages that a guide has its reader install from npm. */
+function librariesOf({ blocks }: Page) {
+  const lines = blocks.flatMap(({ text }) => text.match(/(?<=^npm install ).*/gm) ?? []);
+  return lines.flatMap((line) => line.match(/(?<=^| )@?[a-z][\w/-]*(?=@| |$)/g) ?? []);
 }
 
 /** In what a guide shows, "…" stands for any text. */
@@ -59,6 +65,10 @@ async function follow(page: Page, variables = {}) {
   chmodSync(join(cwd, "bin/tenon"), 0o755);
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(ROOT, join(cwd, "node_modules/tenon-agent"));
+  for (const name of librariesOf(page)) {
+    mkdirSync(dirname(join(cwd, "node_modules", name)), { recursive: true });
+    symlinkSync(join(ROOT, "node_modules", name), join(cwd, "node_modules", name));
+  }
 
   const port = await freePort();
   const steps = stepsOf(page);
@@ -92,6 +102,13 @@ test.for(guides)("$page works word for word", async (guide, { skip }) => {
     variables.DATABASE_URL = `${postgres.dsn}/desk`;
   }
   expect(await follow(guide, variables)).toEqual([]);
+});
+
+test("the support guide's files are the example's", () => {
+  const saved = stepsOf(parsePage("docs/guides/support-app.md")).filter(({ file }) => file);
+  expect(saved.length).toBeGreaterThan(0);
+  for (const { file, text } of saved)
+    expect(`${text}\n`).toBe(readFileSync(join(ROOT, "examples/support-app", file), "utf8"));
 });
 
 test("a guide that shows the wrong output is found", async () => {
