@@ -1,6 +1,7 @@
 // Every fenced block of the manual but TypeScript, which typescript.test.ts has.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { validateUIMessages } from "ai";
 import { transform } from "esbuild";
 import { describe, expect, test } from "vitest";
 import { parseHooks } from "../../src/formats/hooks/parse.js";
@@ -68,6 +69,8 @@ async function checkJson({ page, text }: Block) {
     expect(toInput(value.message).files).toHaveLength(1);
   } else if (value.type === "file") {
     expect(isAttached({ ...value, data: value.data.replace("…", "").padEnd(71, "0") })).toBe(true);
+  } else if (value[0]?.parts) {
+    await validateUIMessages({ messages: value });
   } else if (value.properties) {
     expect(readFileSync(page, "utf8")).toContain(`"${mendSchema(value, "inline")?.note}"`);
   } else throw new Error("Nothing checks this kind of JSON. Add to checkJson.");
