@@ -190,6 +190,22 @@ test.each(services)("$name is sent an image, and a PDF or a note on it", async (
   expect(json).toContain(takesPdfs ? PDF : "A PDF (order) was left out: this model cannot read");
 });
 
+test("past Claude's limit of pages, an earlier PDF makes room, unless the new one is too long", async () => {
+  const { type, wire, model } = services.find(({ name }) => name === "anthropic");
+  const server = await scriptedServer(wire, Array(9).fill("Read."));
+  const { run } = await agent({
+    script: null,
+    config: {
+      providers: { lab: { type, base_url: server.url, api_key: KEY } },
+      models: { default: `lab:${model}` },
+    },
+  });
+  const pdfs = [60, 61, 101].map((pages) => btoa(`%PDF-1.4 ${"/Type /Page ".repeat(pages)}`));
+  for (const data of pdfs) await run([file(data)], { threadId: "t" });
+  const last = JSON.stringify(server.requests.findLast(({ refused }) => !refused).body);
+  expect(pdfs.map((data) => last.includes(`"${data}"`))).toEqual([false, true, false]);
+});
+
 test("Bedrock gets its five newest PDFs, each with no name of a user's and after a text", () => {
   const prompt = [1, 2, 3, 4, 5, 6].map((n) => file(pdf(`${n}`), { filename: `${n} & co.pdf` }));
   const rules = rulesFor({ type: "bedrock", model: "us.amazon.nova-pro-v1:0" });
@@ -229,6 +245,17 @@ describe("a service that Tenon does not know", () => {
         expect(taken.at(-1)).toContain(words);
     },
   );
+
+  test("may take one image at most, and gets the newest", async () => {
+    const one = { status: 400, message: "At most 1 image(s) may be provided in one request." };
+    const { say, taken } = await start((json) => json.split(";base64,").length > 2 && one);
+    for (const data of [PNG, GIF, WEBP]) await say([file(data)]);
+    expect([PNG, GIF, WEBP].map((data) => taken.at(-1).includes(data))).toEqual([
+      false,
+      false,
+      true,
+    ]);
+  });
 
   test("may find a PDF too long, and the thread goes on without it", async () => {
     const tooLong = { status: 400, message: "Range of input length should be [1, 30720]" };

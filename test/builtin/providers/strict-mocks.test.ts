@@ -9,7 +9,7 @@ import {
   openaiOwnChat,
 } from "../../support/providers/chat-dialects.js";
 import { googleGemini } from "../../support/providers/google-gemini.js";
-import { GIF, png } from "../../support/providers/images.js";
+import { GIF, pdf, png } from "../../support/providers/images.js";
 import { openaiResponses } from "../../support/providers/openai-responses.js";
 import { scriptedServer } from "../../support/providers/scripted-server.js";
 
@@ -60,6 +60,9 @@ const anthropic = {
   "image dimensions": shown(png(1, 8001)),
   "dimensions of many images": shown(png(1, 2001), 21),
   "image count": shown(DOT, 101),
+  "PDF pages": said(
+    user(times(101, { type: "document", source: { type: "base64", data: pdf("A") } })),
+  ),
   "schema root": custom(EITHER),
   "schema type": custom({}),
   tuple: custom(TUPLE),

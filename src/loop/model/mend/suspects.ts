@@ -18,6 +18,9 @@ export interface Suspects {
   all: Suspect[];
 }
 
+/** A refusal of the number of files or pages, and of no single one. */
+const TOO_MANY = /too (many|much)|at most \d|maximum of \d|up to \d/i;
+
 export function suspectsIn(request: Request, omissions: Omissions, refusal: Refusal): Suspects {
   const { reason } = refusal;
   const current = currentOf(request);
@@ -44,11 +47,13 @@ export function suspectsIn(request: Request, omissions: Omissions, refusal: Refu
     .filter(({ isNamed }) => isNamed || refusal.kind === "content")
     .reverse();
 
+  // Where any of them would make room, the file that was just sent is the last to go.
+  const ordered = TOO_MANY.test(reason) ? history.toReversed() : history;
   const named = [
     ...tools.filter(({ isNamed }) => isNamed).map(({ suspect }) => suspect),
     ...(/reasoning|thinking|thought|signature/i.test(reason) ? reasoning : []),
-    ...(/image|vision|multi-?modal/i.test(reason) ? history.filter(isImage) : []),
-    ...(/pdf|document|\bfile/i.test(reason) ? history.filter(([it]) => it?.kind === "pdf") : []),
+    ...(/image|vision|multi-?modal/i.test(reason) ? ordered.filter(isImage) : []),
+    ...(/pdf|document|\bfile/i.test(reason) ? ordered.filter(([it]) => it?.kind === "pdf") : []),
   ];
   const definitions = tools.map(({ suspect }) => suspect);
   const all = [...reasoning, ...definitions, ...history, ...together("call")];

@@ -291,6 +291,14 @@ export const anthropicRules: Rule[] = [
     ),
   },
   {
+    name: "PDF pages",
+    source: `${CODE}/5707`,
+    check: (body) =>
+      blocks(body, "document").flatMap(
+        ({ source }) => atob(source.data).match(/\/Type \/Page\b/g) ?? [],
+      ).length > 100 && "A maximum of 100 PDF pages may be provided.",
+  },
+  {
     name: "schema root",
     source: `${CODE}/5319`,
     check: eachSchema(
