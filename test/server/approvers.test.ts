@@ -114,6 +114,33 @@ test("an owner cannot approve through useChat", async () => {
   expect([(await ask("ana", "ui", { id: threadId, messages })).status, paid]).toEqual([403, []]);
 });
 
+test("an owner can cancel, and an operator cannot ask in their name", async () => {
+  const { run, ask, paid } = await shop();
+  const { threadId } = await run("Go.", { user: "u7" });
+  const thread = `threads/${threadId}`;
+  expect((await ask("root", `${thread}/runs`, { message: "Pay." })).status).toBe(404);
+  expect((await ask("u7", `${thread}/cancel`, {})).body.lastRun).toBe("cancelled");
+  const late = await ask("root", `${thread}/approvals`, { id: `${threadId}/1`, approved: true });
+  expect([late.status, paid]).toEqual([409, []]);
+});
+
+test("a client of the OpenAI route goes on in the thread in which its call was approved", async () => {
+  const { ask, idle, paid, waitingFor } = await shop();
+  const messages = [{ role: "user", content: "Refund." }];
+  const chat = async () =>
+    (await ask("u7", "../../chat/completions", { model: "agent", messages })).body.choices[0]
+      .message;
+  messages.push(await chat(), { role: "user", content: "Is it paid?" });
+  const [{ id, threadId }] = await waitingFor("ana");
+  await ask("ana", `threads/${threadId}/approvals`, { id, approved: true });
+  await idle("u7", threadId);
+  expect([(await chat()).content, paid.length, await waitingFor("ana")]).toEqual(["Done.", 1, []]);
+  expect((await ask("u7", "threads")).body.threads).toHaveLength(1);
+  // Asking for another answer still leaves that thread alone.
+  await chat();
+  expect((await ask("u7", "threads")).body.threads).toHaveLength(2);
+});
+
 test("without approvers: others, the owner decides and nobody else", async () => {
   const { begin, waitingFor, logs } = await shop({ server: OTHERS.server });
   const { decide } = await begin("u7");

@@ -61,6 +61,22 @@ describe("what a visitor can reach", () => {
     ]);
   });
 
+  test("no approval of their own, but the answer once an approver has given it", async () => {
+    const refund = toolOf("refund", () => "Paid.", { permissions: [], needsApproval: true });
+    const { ann, get, post } = await served({
+      config: { agent: { protocols: { policy: { approvers: "others" } } } },
+      plugins: [pluginOf("shop", { tools: [refund] })],
+      script: [calling("refund"), "Refunded."],
+    });
+    const { threadId, end } = await ann.ask("Refund.");
+    expect(end.status).toBe("waiting");
+    const [{ id }] = (await get("/v1/agents/agent/approvals")).body.approvals;
+    const decision = [`${THREADS}/${threadId}/approvals`, { id, approved: true }];
+    expect((await ann.post(...decision)).status).toBe(401);
+    const { body } = await post(...decision);
+    expect(JSON.stringify(await readAll(await ann.events(body)))).toContain("Refunded.");
+  });
+
   test("nothing, where there is no widget", async () => {
     const { as, logs } = await daemon({ config: { cors_origins: [SITE] } });
     const { body } = await as(secretOf("ann")).post(`${WIDGET}/messages`, { message: "Hi." });

@@ -106,7 +106,13 @@ export class Conversation {
   ): Promise<Accepted | undefined> {
     const { agent, principal } = this;
     const since = await agent.store.read(threadId, seq);
-    if (since.some(({ type }) => type.startsWith("tenon.run."))) return undefined;
+    const has = (start: string): boolean => since.some(({ type }) => type.startsWith(start));
+    const hasMessage = since.some(
+      (row) => row.threadId === threadId && row.type === "tenon.message.user",
+    );
+    // A new thread would not know what came of an approval, and would make the call again.
+    const isDecided = !question && !hasMessage && has("tenon.approval.decided");
+    if (has("tenon.run.") && !isDecided) return undefined;
     try {
       const thread = await agent.thread(principal, threadId);
       // An answer is text alone, so one with files is sent as a new message.
