@@ -104,6 +104,7 @@ export interface HostOptions {
   /** A built-in has no quota. */
   storage(name: string, trust: TrustLevel): Pick<Services, "persistence" | "vectorStore">;
   dataDir(storage: string): string;
+  approvers: "owner" | "others";
   /** `.tenon` is a link, and the operator has accepted where it leads. */
   isStateLinkAccepted?: boolean;
   network?: Network | undefined;

@@ -2,7 +2,7 @@ import type { Clock } from "../base/deadline.js";
 import type { Checked } from "../base/schema.js";
 import type { Caller, ChatModel, CheckedArgs, PluginEvent, VectorModel } from "../extensions.js";
 import type { Args } from "../log/event-fields.js";
-import type { LogLevel } from "../sdk/context.js";
+import type { LogLevel, PluginContext } from "../sdk/context.js";
 import type { Call, Health, HookName, Json, Logger, ProviderSettings } from "../sdk/index.js";
 import type { Deleted } from "../sdk/plugin.js";
 import type { Gate } from "./gate/index.js";
@@ -14,6 +14,7 @@ import type { HostServices } from "./services/table.js";
 export interface HostApi {
   workspace: string;
   dataDir: string;
+  approvers: PluginContext["approvers"];
   logger: Logger;
   services: HostServices;
   /** For a confined plugin's `node:http`. It stays in the host. */

@@ -14,6 +14,8 @@ export interface PluginContext<Config = Record<string, unknown>> {
   readonly workspace: string;
   /** A folder of the plugin's own, which it may use with `node:fs` even when it is confined. */
   readonly dataDir: string;
+  /** Who decides approvals. Under `others`, the answer to a question, which the owner gives, is none. */
+  readonly approvers: "owner" | "others";
   readonly logger: Logger;
   readonly services: Services;
   /** Aborts when the plugin unloads, or its load fails. */

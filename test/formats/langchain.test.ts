@@ -133,6 +133,26 @@ describe.each(["trusted", "standard"])("%s", (trust) => {
     }
   });
 
+  test("under approvers: others, an AI SDK tool needs an approval, which its owner cannot give", async () => {
+    const tills = `const of = (needsApproval) => ({ inputSchema: { type: "object" }, needsApproval, execute: () => "paid" });
+      export const pay = of(({ amount }) => amount > 10);
+      export const again = of((_, { messages }) => messages.length > 0);`;
+    const policy = { approvers: "others", profile: "privileged" };
+    const { runtime, run } = await agent({
+      files: { "plugins/tills.js": tills },
+      config: { ...enabling("tills", trust), agent: { protocols: { policy } } },
+      script: obedient,
+    });
+    expect((await run(promptFor("pay", { amount: 5 }))).results).toEqual([{ output: "paid" }]);
+    for (const name of ["pay", "again"]) {
+      const { pending, threadId } = await run(promptFor(name, { amount: 50 }), { user: "u7" });
+      expect(pending).toMatchObject([{ kind: "approval" }]);
+      await expect(runtime.approve(threadId, { by: "u7" }).result).rejects.toThrow("their own");
+      const { results } = await finish(runtime.approve(threadId, { by: "ana" }));
+      expect(results).toEqual([{ output: "paid" }]);
+    }
+  });
+
   test("a subagent may be a graph, and its model calls are recorded and counted", async () => {
     const usage = { inputTokens: 7, outputTokens: 1 };
     const adding = (a) => ({ calls: [{ name: "add", args: { a, b: 3 }, id: "same" }], usage });

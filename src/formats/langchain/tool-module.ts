@@ -26,7 +26,7 @@ export function pluginOfTools(name: string, exports: Record<string, unknown>): P
   const manifest = { name, version: "0.0.0", description: "LangChain.js or AI SDK tools", config };
   return definePlugin(manifest, async (ctx) => {
     const tools = [...choose(exported, ctx.config.tools, name)].map(([toolName, tool]) =>
-      toTool(toolName, tool).catch((cause) => {
+      toTool(toolName, tool, ctx.approvers === "others").catch((cause) => {
         throw new Error(`The input of its tool ${toolName} cannot be used: ${messageOf(cause)}`);
       }),
     );

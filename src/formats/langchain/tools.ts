@@ -44,8 +44,13 @@ export function isForeignTool(value: unknown): value is ForeignTool {
   return isAiTool || isLangChainTool(value);
 }
 
-export function toTool(name: string, tool: ForeignTool): Promise<Tool<unknown>> {
-  return isLangChainTool(tool) ? fromLangChain(tool) : fromAiSdk(name, tool);
+/** An AI SDK tool's `needsApproval` is a question to the thread's owner, unless `othersApprove`. */
+export function toTool(
+  name: string,
+  tool: ForeignTool,
+  othersApprove: boolean,
+): Promise<Tool<unknown>> {
+  return isLangChainTool(tool) ? fromLangChain(tool) : fromAiSdk(name, tool, othersApprove);
 }
 
 async function fromLangChain(tool: LangChainTool): Promise<Tool<unknown>> {
@@ -68,18 +73,22 @@ export function runnableConfig(call: Call): object {
   return { signal: call.signal, configurable: { thread_id: call.threadId, call } };
 }
 
-async function fromAiSdk(name: string, tool: AiTool): Promise<Tool<unknown>> {
+async function fromAiSdk(
+  name: string,
+  tool: AiTool,
+  othersApprove: boolean,
+): Promise<Tool<unknown>> {
   return {
     name,
     description: tool.description ?? name,
     input: await inputOf(tool.inputSchema ?? tool.parameters ?? {}),
+    needsApproval: othersApprove && ((input) => needsApprovalAhead(tool, input)),
     async run(input, call) {
       const history = await call.history();
       const asked = history.findLastIndex(({ role }) => role === "assistant");
       const messages = asked < 0 ? history : history.slice(0, asked);
       const options = { toolCallId: randomUUID(), messages, abortSignal: call.signal };
-      const { needsApproval } = tool;
-      if (typeof needsApproval === "function" ? await needsApproval(input, options) : needsApproval)
+      if (!othersApprove && (await needsApproval(tool, input, options)))
         await confirm(name, input, call);
 
       const output = await lastOf(await tool.execute?.(input, options));
@@ -103,6 +112,25 @@ async function inputOf(given: object): Promise<Schema> {
     const { success, value, error } = await validate(given);
     return success ? { value } : { issues: [{ message: error?.message ?? "not valid" }] };
   });
+}
+
+async function needsApproval(
+  { needsApproval: asks }: AiTool,
+  input: unknown,
+  options: object,
+): Promise<boolean> {
+  return Boolean(typeof asks === "function" ? await asks(input, options) : asks);
+}
+
+/** The messages are not known before the call starts, so a function that reads them excuses nothing. */
+function needsApprovalAhead(tool: AiTool, input: unknown): Promise<boolean> {
+  const options = {
+    toolCallId: randomUUID(),
+    get messages(): never {
+      throw new Error("There are no messages yet.");
+    },
+  };
+  return needsApproval(tool, input, options).catch(() => true);
 }
 
 async function confirm(name: string, input: unknown, call: Call): Promise<void> {

@@ -107,11 +107,11 @@ export class ConfinedProgram implements Program {
   }
 
   async start(api: HostApi): Promise<Offer> {
-    const { workspace, dataDir } = api;
+    const { workspace, dataDir, approvers } = api;
     // What it emits while it loads waits until its `events` are known here.
     const early: PluginEvent[] = [];
     this.setup.api = { ...api, emit: async (event) => void early.push(event) };
-    const reply = await this.prepare("start", { workspace, dataDir });
+    const reply = await this.prepare("start", { workspace, dataDir, approvers });
     const offer = checkOffer(this.manifest.name, reply);
     this.setup.tools = offer.tools;
     const foreign = offer.providers.find((type) => type !== this.manifest.name);

@@ -4,7 +4,7 @@ import type { Args } from "../../log/event-fields.js";
 import type { Call, HookName, Json } from "../../sdk/index.js";
 import type { Deleted } from "../../sdk/plugin.js";
 import type { GateResponse } from "../gate/index.js";
-import type { ModelAddress, ToolAddress } from "../program.js";
+import type { HostApi, ModelAddress, ToolAddress } from "../program.js";
 import type { MirrorUpdate } from "./delta.js";
 import type { Mark } from "./progress.js";
 
@@ -39,7 +39,7 @@ export type RunMethod = "runTool" | "runSubagent" | "runCommand";
 export interface Requests {
   import: { name?: string; bundle: string; path: string; exportName?: string };
   configure: Record<string, unknown>;
-  start: { workspace: string; dataDir: string };
+  start: Pick<HostApi, "workspace" | "dataDir" | "approvers">;
   /** One of the requests below, which the process notes as begun before it carries it out. */
   call: { mark: Mark; method: keyof Requests; params: unknown };
   checkTool: { tool: ToolAddress; args: Args };

@@ -90,6 +90,7 @@ export function createHostApi(
   return {
     workspace,
     dataDir,
+    approvers: options.approvers,
     logger: loggerOf((level, message, data) => options.logger[level](`${name}: ${message}`, data)),
     services: isReplay ? forReplay(services) : services,
     request: isReplay ? noNetworkInReplay : request,

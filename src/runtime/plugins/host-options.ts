@@ -38,7 +38,7 @@ export function hostOptions(
 ): Omit<HostOptions, FromSession> {
   const { settings, folder, file } = config;
   const { plugins, tools, workspace, persistence } = settings;
-  const { profile, profiles } = settings.agent.protocols.policy;
+  const { profile, profiles, approvers } = settings.agent.protocols.policy;
   const named = [
     ...knowledgePlugins(config),
     ...corePlugins(settings, folder),
@@ -81,6 +81,7 @@ export function hostOptions(
       };
     },
     dataDir: (storage) => join(state, "data", storage),
+    approvers,
     isStateLinkAccepted,
     network: { proxyFor, ...network },
     secretVariables,

@@ -67,7 +67,7 @@ export class Instance implements Program {
   }
 
   async start(host: HostApi): Promise<Offer> {
-    const { workspace, logger } = host;
+    const { workspace, approvers, logger } = host;
     const { signal } = this.cleanup;
     const emitter = new Emitter(host.emit, logger);
     let isStarted = false;
@@ -79,6 +79,7 @@ export class Instance implements Program {
         mkdirSync(host.dataDir, { recursive: true, mode: 0o700 });
         return host.dataDir;
       },
+      approvers,
       logger,
       services: pluginServices(host.services),
       signal,
