@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { replay } from "tenon-agent/testing";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { explain } from "../../src/record/explain.js";
 import { ASK, echo, guards, hooking, lines, restart, subagent, task } from "../loop/support.js";
 import { agent, calling, finish, pluginOf, toolOf } from "../support/agent.js";
-import { noPostgres, startPostgres } from "../support/postgres.js";
+import { onBothStores } from "../support/both-stores.js";
 import { png } from "../support/providers/images.js";
 
 const spending = (reply) => ({ ...reply, usage: { outputTokens: 5 } });
@@ -14,16 +14,8 @@ async function differenceOf({ runtime, dir }, id, plugins) {
   return (await replay(await runtime.threads.events(id), options)).difference;
 }
 
-test.for(["sqlite", "postgresql"])(
-  "on %s, a fork has what came before a message, and outlives the original",
-  async (default_backend, { skip }) => {
-    const persistence = { default_backend };
-    if (default_backend === "postgresql") {
-      skip(Boolean(noPostgres), noPostgres);
-      const server = await startPostgres();
-      onTestFinished(() => server.stop());
-      persistence.postgres_base_dsn = `${server.dsn}/postgres`;
-    }
+onBothStores(agent, (open) => {
+  test("a fork has what came before a message, and outlives the original", async () => {
     const count = toolOf("count", async (_, { state }) => {
       const next = ((await state.get("n")) ?? 0) + 1;
       await state.set("n", next);
@@ -32,7 +24,7 @@ test.for(["sqlite", "postgresql"])(
     const plugins = [pluginOf("kit", { tools: [count] }), subagent("clerk", { prompt: "Help." })];
     const script = [task("clerk"), "Helped.", calling("count"), spending({ text: "One." })];
     script.push(calling("count"), "Two.", calling("count"), spending({ text: "Other." }));
-    const made = await agent({ config: { persistence }, plugins, script });
+    const made = await open({ plugins, script });
     const { runtime, run, model } = made;
     const prompt = [{ type: "file", data: png(2, 2) }];
     const { threadId } = await run(prompt, { threadId: "t", user: "ann", tags: ["x"] });
@@ -52,8 +44,8 @@ test.for(["sqlite", "postgresql"])(
     const { steps } = explain(await runtime.threads.events(fork.id));
     expect(steps.map((step) => step.threadId.split("/")[0])).toEqual(Array(6).fill(fork.id));
     expect(await differenceOf(made, fork.id, plugins)).toBeUndefined();
-  },
-);
+  });
+});
 
 test("a fork has no approval, waiting or always, and runs no call of the original's", async () => {
   const { plugin, ran } = echo({ needsApproval: true });

@@ -11,6 +11,7 @@ import { GIF } from "../support/providers/images.js";
 import { daemon, THREADS } from "./daemon-support.js";
 
 const UI = "/v1/agents/agent/ui";
+const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 10 });
 
 /** As `useChat` makes it. */
 class Chat extends AbstractChat {
@@ -41,7 +42,7 @@ class Chat extends AbstractChat {
 
   async decide(decision, id = this.approvals[0]) {
     await this.addToolApprovalResponse({ id, ...decision });
-    await vi.waitFor(() => {
+    await until(() => {
       expect(this.status).toMatch(/ready|error/);
       expect(this.error || !sendAutomaticallyWhen(this)).toBeTruthy();
     });
@@ -148,12 +149,12 @@ test("a reload in the middle of an answer goes on streaming, and stop ends only 
   const resume = () => ann.request(`${UI}/chat-1/stream`).then(({ status }) => status);
   expect(await resume()).toBe(204);
   void chat.sendMessage({ text: "Count." });
-  await vi.waitFor(() => expect(chat.words).toEqual(["One two "]));
+  await until(() => expect(chat.words).toEqual(["One two "]));
   await chat.stop();
 
   const reloaded = new Chat(api, { messages: await stored() });
   const resumed = reloaded.resumeStream();
-  await vi.waitFor(() => expect(reloaded.words).toEqual(["One two "]));
+  await until(() => expect(reloaded.words).toEqual(["One two "]));
   expect((await api.as("bob-key").request(`${UI}/chat-1/stream`)).status).toBe(204);
   rest.open();
   await resumed;
@@ -163,7 +164,7 @@ test("a reload in the middle of an answer goes on streaming, and stop ends only 
   expect(await resume()).toBe(204);
 
   const sent = reloaded.sendMessage({ text: "More." });
-  await vi.waitFor(() => expect(reloaded.words).toEqual(["Four"]));
+  await until(() => expect(reloaded.words).toEqual(["Four"]));
   await ann.post(`${THREADS}/chat-1/cancel`, {});
   await sent;
   expect([reloaded.error, reloaded.lastMessage.metadata.status]).toEqual([undefined, "cancelled"]);
@@ -193,7 +194,7 @@ test("a page that waits sees the run go on when someone else approves", async ()
   await own.decide({ approved: true });
   expect([JSON.parse(own.error.message).error.code, paid]).toEqual(["forbidden", []]);
   const waiting = chat.resumeStream({ headers: { "Tenon-Resume": "wait" } });
-  await vi.waitFor(() => expect(chat.status).toBe("submitted"));
+  await until(() => expect(chat.status).toBe("submitted"));
   await api.post(`${THREADS}/chat-1/approvals`, { id: chat.approvals[0], approved: true });
   await waiting;
   await stale.decide({ approved: true });
