@@ -60,6 +60,7 @@ test("every route answers as the OpenAPI document says, needs its token, and is 
     const body = JSON.stringify(
       {
         createThread: { message: "Hi" },
+        steerRun: { message: "Hi" },
         sendVisitorMessage: { message: "Hi" },
         decideApproval: { id: approval?.id, approved: false },
         answerQuestion: { id: question?.id, text: "Because." },
