@@ -527,6 +527,7 @@ export interface Routes {
       messages: {
         role: "system" | "developer" | "user" | "assistant";
         content?:
+          | string
           | (
               | { type: "text"; text: string }
               | { type: "image_url"; image_url: { url: string } }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { invalidArgument } from "../base/errors.js";
 import { importInstalled } from "../base/installed.js";
 import { optionChecker, type Shape } from "../runtime/check-arguments.js";
-import { INTERNALS, type ServableRuntime } from "../runtime/internals.js";
+import type { ServableRuntime } from "../runtime/internals.js";
 import type { Runtime } from "../runtime/runtime.js";
 import type { Handler, HandlerOptions, Identity } from "./mounted/options.js";
 
@@ -40,7 +40,7 @@ const checkOptions = optionChecker({
  * });
  */
 export function createHandler(runtime: Runtime, options: HandlerOptions): Handler {
-  if (!(INTERNALS in Object(runtime)))
+  if (typeof runtime?.run !== "function")
     throw invalidArgument("createHandler takes a runtime first: await createRuntime().");
   checkOptions("createHandler", options ?? {});
   if (!options?.authenticate) {

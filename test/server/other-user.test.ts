@@ -16,6 +16,8 @@ const ASKED = { role: "user", content: "Chat." };
 function samplesOf(schema, id, name = "") {
   const choices = schema.anyOf ?? schema.oneOf;
   if (choices) return choices.flatMap((choice) => samplesOf(choice, id, name));
+  if (Array.isArray(schema.type))
+    return schema.type.flatMap((type) => samplesOf({ ...schema, type }, id, name));
   if ("const" in schema) return [schema.const];
   if (schema.enum) return schema.enum.includes("user") ? ["user"] : schema.enum;
   if (schema.type === "boolean") return [true, false];

@@ -28,10 +28,12 @@ const part = z.discriminatedUnion(
   "must be text, image_url or file",
 );
 
-const content = z.preprocess(
-  (given) => (typeof given === "string" ? [{ type: "text", text: given }] : given),
-  z.array(part, "must be text, or a list of parts"),
-);
+const content = z
+  .preprocess(
+    (given) => (typeof given === "string" ? [{ type: "text", text: given }] : given),
+    z.array(part, "must be text, or a list of parts"),
+  )
+  .meta({ type: ["string", "array"] });
 
 const message = z.object({
   role: z.enum(
