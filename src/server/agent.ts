@@ -130,11 +130,17 @@ export class Agent {
   }
 
   /** Needs no queue: the thread's inbox is in the store, which every worker shares. */
-  steer(
+  async steer(
     principal: Principal,
     thread: ThreadInfo,
     { message, secrets }: { message: string } & Pick<Job, "secrets">,
   ): Promise<{ messageId: string }> {
+    // An operator could else ask for a call in a user's thread, and then approve it.
+    if (this.needsOthers && (thread.user ?? principal.user) !== principal.user) {
+      const message =
+        "Under agent.protocols.policy.approvers: others, only a thread's owner steers it.";
+      throw new TenonError("forbidden", message);
+    }
     return this.runtime.steer(thread.id, message, {
       secrets: secretsOf(principal, thread, secrets),
     });

@@ -119,6 +119,8 @@ test("an owner can cancel, and an operator cannot ask in their name", async () =
   const { threadId } = await run("Go.", { user: "u7" });
   const thread = `threads/${threadId}`;
   expect((await ask("root", `${thread}/runs`, { message: "Pay." })).status).toBe(404);
+  const steer = async (who) => (await ask(who, `${thread}/steer`, { message: "More." })).status;
+  expect([await steer("root"), await steer("u7")]).toEqual([403, 202]);
   expect((await ask("u7", `${thread}/cancel`, {})).body.lastRun).toBe("cancelled");
   const late = await ask("root", `${thread}/approvals`, { id: `${threadId}/1`, approved: true });
   expect([late.status, paid]).toEqual([409, []]);
