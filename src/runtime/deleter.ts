@@ -153,14 +153,21 @@ export class Deleter {
     await briefly(Promise.all(this.runs.threads().map((id) => this.runs.begun(id))));
     for (const { threadId } of await store.deletions.list({ user }))
       if (threadId) failures.push(...(await this.remove(threadId)));
-    const all = await store.threads.list({ user });
-    const threads = all.filter(({ createdAt }) => Date.parse(createdAt) <= createdUntil);
-    for (const thread of threads) failures.push(...(await this.remove(thread.id, thread)));
+    const left = async (): Promise<ThreadInfo[]> => {
+      const all = await store.threads.list({ user });
+      return all.filter(({ createdAt }) => Date.parse(createdAt) <= createdUntil);
+    };
+    let threads = 0;
+    // They are listed again, since one may have been forked before its turn came.
+    for (let found = await left(); found.length > 0; found = await left()) {
+      threads += found.length;
+      for (const thread of found) failures.push(...(await this.remove(thread.id, thread)));
+    }
     // After the threads, so that none of their runs can add a fact.
     const memories = await (await factsOf(this.session)).forget(ownerOf({ user }), "all");
     failures.push(...(await this.host.onDelete({ user })));
     await store.deletions.end(deletion);
-    return { threads: threads.length, memories, failures };
+    return { threads, memories, failures };
   }
 
   /** Takes `thread` from whoever runs it. If another process is deleting it, this waits for that. */

@@ -2,9 +2,10 @@ import { join } from "node:path";
 import { replay } from "tenon-agent/testing";
 import { expect, test } from "vitest";
 import { explain } from "../../src/record/explain.js";
+import { sha256 } from "../../src/store/thread-data.js";
 import { ASK, echo, guards, hooking, lines, restart, subagent, task } from "../loop/support.js";
 import { agent, calling, finish, pluginOf, toolOf } from "../support/agent.js";
-import { onBothStores } from "../support/both-stores.js";
+import { internalsOf, onBothStores } from "../support/both-stores.js";
 import { png } from "../support/providers/images.js";
 
 const spending = (reply) => ({ ...reply, usage: { outputTokens: 5 } });
@@ -44,6 +45,49 @@ onBothStores(agent, (open) => {
     const { steps } = explain(await runtime.threads.events(fork.id));
     expect(steps.map((step) => step.threadId.split("/")[0])).toEqual(Array(6).fill(fork.id));
     expect(await differenceOf(made, fork.id, plugins)).toBeUndefined();
+  });
+
+  /** Does `meanwhile` once, after the next call of a method of the store's. */
+  function after(part, method: string, meanwhile: () => Promise<unknown>) {
+    const original = part[method];
+    part[method] = async (...args) => {
+      part[method] = original;
+      const result = await original.apply(part, args);
+      await meanwhile();
+      return result;
+    };
+  }
+
+  test("a fork that meets a deletion keeps nothing of a forgotten user's, and gets nothing of another's", async () => {
+    const { runtime, run } = await open({ script: () => "Hi." });
+    const other = await open({ script: () => "Hi." });
+    const { store } = internalsOf(runtime);
+    const data = png(2, 2);
+    const begin = () => run([{ type: "file", data }], { threadId: "t", user: "ann" });
+    const owners = async () => (await runtime.threads.list()).map(({ user }) => user);
+    const gone = { code: "thread_not_found" };
+
+    await begin();
+    after(store.threads, "list", () => other.runtime.threads.fork("t"));
+    expect(await runtime.forget("ann")).toMatchObject({ threads: 2 });
+    expect(await owners()).toEqual([]);
+
+    // As when `forget` has come to the fork, and not yet to the original.
+    await begin();
+    let forkId = "";
+    after(store.threads, "save", async () => {
+      forkId = (await runtime.threads.list()).find(({ id }) => id !== "t").id;
+      await other.runtime.threads.delete(forkId);
+    });
+    await expect(runtime.threads.fork("t")).rejects.toMatchObject(gone);
+    expect(await store.files.get(forkId, sha256(Buffer.from(data, "base64")))).toBeUndefined();
+
+    after(store.threads, "get", async () => {
+      await other.runtime.threads.delete("t");
+      await other.run("Bob's words.", { threadId: "t", user: "bob" });
+    });
+    await expect(runtime.threads.fork("t")).rejects.toMatchObject(gone);
+    expect(await owners()).toEqual(["bob"]);
   });
 });
 
