@@ -105,7 +105,7 @@ test.each([
       if (said.includes("Chat.")) return "Chatted.";
       return said.includes("Wait.")
         ? { calls: calls(said.includes(PRIVATE) ? PRIVATE : "Bob") }
-        : "Done.";
+        : `Done. ${said.includes(PRIVATE) ? PRIVATE : ""}`;
     },
     plugins: [pluginOf("bank", { tools: [toolOf("pay", pay, { needsApproval: true })] })],
     config: {
@@ -166,7 +166,7 @@ test.each([
       isVisit ? visit("bob", "Wait.") : runtime.run("Wait.", { user: "bob" }).result;
     const takesKey = parameters.some(({ name }) => name === "Idempotency-Key");
     const send = async ({ url, body }, more = {}) => {
-      const headers = { authorization: `Bearer ${VISITOR.bob}`, ...more };
+      const headers = { authorization: `Bearer ${VISITOR.bob}`, "tenon-resume": "replay", ...more };
       const response = await ask(bob, `/x${url}`, { method, body, headers });
       const text = await textOf(response);
       const what = `${method} ${url} ${body}: ${response.status} ${text}`;
@@ -185,6 +185,7 @@ test.each([
           const status = await send(request);
           statuses.push(status);
           if (path.includes("{thread}")) expect([400, 404], request.url).toContain(status);
+          if (path.includes("{chat}")) expect(status, request.url).toBe(204);
         }
       }
     }
