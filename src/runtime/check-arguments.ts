@@ -23,6 +23,11 @@ const hasMethods = (value: unknown, ...names: string[]): boolean =>
   names.every((name) => typeof Object(value)[name] === "function");
 const isText = (value: unknown): value is string => typeof value === "string";
 
+export const THREAD_ID = "1 to 200 characters, with no slash and no control character";
+/** A slash parts a child's id from its parent's. */
+export const isThreadId = (value: unknown): boolean =>
+  isText(value) && /^[^/\p{Cc}\p{Cs}]{1,200}$/u.test(value);
+
 const text = must("text", isText);
 const flag = must("true or false", (value) => typeof value === "boolean");
 const date = must("a Date", (value) => value instanceof Date && !Number.isNaN(value.getTime()));
@@ -94,11 +99,7 @@ const SHAPES = {
   createRuntime: RUNTIME_OPTIONS,
   replay: { config, plugins, tools, logger },
   run: {
-    // A slash parts a child's id from its parent's.
-    threadId: must(
-      "1 to 200 characters, with no slash and no control character",
-      (value) => isText(value) && /^[^/\p{Cc}\p{Cs}]{1,200}$/u.test(value),
-    ),
+    threadId: must(THREAD_ID, isThreadId),
     user: userName,
     ...LOGGED_OPTIONS,
     messages: must("a list of messages", Array.isArray),

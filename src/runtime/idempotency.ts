@@ -87,7 +87,9 @@ export async function startOnce<T>(
       // Another caller claimed it first.
       if (codeOf(error) === "idempotency_conflict") continue;
       if (codeOf(error) !== "thread_busy" || state === "unused") throw error;
-      if (!claim && performance.now() > claimedBy) throw error;
+      // A queue may have tried for a long time, so the key is looked up anew before giving up.
+      const isLate = !claim && performance.now() > claimedBy;
+      if (isLate && !(await store.keys.get(keyed))) throw error;
       await sleep(POLL_MILLISECONDS);
     }
   }

@@ -84,12 +84,7 @@ export class Runs {
     const isReply = action.kind === "approve" || action.kind === "answer";
     while (isReply && this.active.has(threadId)) await this.active.get(threadId)?.over;
     this.assertOpen();
-    if (this.active.has(threadId)) {
-      throw new TenonError(
-        "thread_busy",
-        `Thread ${threadId} is running. Wait for that run, or cancel it.`,
-      );
-    }
+    if (this.active.has(threadId)) throw threadRunning(threadId);
 
     const controller = new AbortController();
     const cancel = (): void => controller.abort();
@@ -306,4 +301,9 @@ export class Runs {
       await lease.release();
     }
   }
+}
+
+export function threadRunning(threadId: string): TenonError {
+  const message = `Thread ${threadId} is running. Wait for that run, or cancel it.`;
+  return new TenonError("thread_busy", message);
 }

@@ -7,6 +7,7 @@ import {
 } from "ai";
 import { expect, test, vi } from "vitest";
 import { calling, gate, pluginOf, toolOf } from "../support/agent.js";
+import { onBothStores } from "../support/both-stores.js";
 import { GIF } from "../support/providers/images.js";
 import { daemon, THREADS } from "./daemon-support.js";
 
@@ -170,6 +171,43 @@ test("a reload in the middle of an answer goes on streaming, and stop ends only 
   expect([reloaded.error, reloaded.lastMessage.metadata.status]).toEqual([undefined, "cancelled"]);
 });
 
+test("a page that stops and cancels can send its next message at once", async () => {
+  const { chat, ann } = await shop({ model: streaming(["One", gate().opened], ["Two."]) });
+  void chat.sendMessage({ text: "Count." });
+  await until(() => expect(chat.words).toEqual(["One"]));
+  await chat.stop();
+  await ann.post(`${THREADS}/${chat.id}/cancel`, {});
+  await chat.sendMessage({ text: "No, this." });
+  expect([chat.error, chat.words]).toEqual([undefined, ["Two."]]);
+});
+
+onBothStores(shop, (open) => {
+  test("posts of one message to two servers share a run, which a page resumes after a restart", async () => {
+    const halting = () => open({ model: streaming(["One ", gate().opened]) });
+    const both = [await halting(), await halting()];
+    const init = {
+      method: "POST",
+      body: JSON.stringify({ id: "chat-1", message: said("Count.") }),
+    };
+    const posts = await Promise.all([...both, ...both].map(({ ann }) => ann.request(UI, init)));
+    expect(posts.map(({ status }) => status)).toEqual([200, 200, 200, 200]);
+    const others = await Promise.all(both.map(({ post }) => post({ message: said("No.", "m2") })));
+    // A customer is not told the server's name and process.
+    const message = "Thread chat-1 is running. Wait for that run, or cancel it.";
+    for (const { text } of others) expect(JSON.parse(text).error.message).toBe(message);
+    await Promise.all(both.map(({ api }) => api.close(0)));
+
+    const rest = gate();
+    const { api, stored } = await open({ model: streaming(["One ", rest.opened, "two."]) });
+    const reloaded = new Chat(api, { messages: await stored() });
+    const resumed = reloaded.resumeStream();
+    await until(() => expect(reloaded.words).toEqual(["One "]));
+    rest.open();
+    await resumed;
+    expect([reloaded.words, reloaded.messages]).toEqual([["One two."], await stored()]);
+  });
+});
+
 test("words that a retry repeats are sent once, and those that it changes are withdrawn", async () => {
   const dropped = () => Object.assign(new Error("terminated"), { isRetryable: true });
   const model = streaming(["One ", "two ", dropped()], ["One ", "two ", "3", dropped()], ["Uno."]);
@@ -253,9 +291,12 @@ test("a client's history is not believed, and a post that is sent again runs not
     await post({ message: said("Other words.") }),
     await post({ messages: [system] }),
     await post({ id: "a/b", messages }),
+    await post({ id: "..", messages }),
     await post({ message: { ...said("", "m4"), parts: [{ type: "file", url: "file:///x" }] } }),
   ];
-  expect(refusals.map(({ status }) => status)).toEqual([404, 404, 404, 409, 400, 400, 400, 400]);
+  expect(refusals.map(({ status }) => status)).toEqual([
+    404, 404, 404, 409, 400, 400, 400, 400, 400,
+  ]);
   expect([paid, api.model.requests.length]).toEqual([[], 3]);
   expect(JSON.stringify(api.model.requests)).not.toContain("FORGED");
 });

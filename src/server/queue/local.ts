@@ -1,7 +1,7 @@
 import { untilAborted } from "../../base/deadline.js";
 import { codeOf, messageOf, TenonError } from "../../base/errors.js";
 import { type EventPair, unchanged } from "../../log/events.js";
-import type { Runs } from "../../runtime/runs.js";
+import { type Runs, threadRunning } from "../../runtime/runs.js";
 import type { TenonEvent } from "../../sdk/events.js";
 import { Broadcast, endsRun } from "./broadcast.js";
 import type { Job, Listener, RunQueue } from "./queue.js";
@@ -40,10 +40,7 @@ export class LocalQueue implements RunQueue {
     for (let other = this.jobs.get(threadId); other; other = this.jobs.get(threadId)) {
       // Once a run's end is in the log, a client may have seen it.
       const isEnding = !this.runs.isRunning(threadId) || this.heard.get(threadId)?.last.length;
-      if (!isReply && !isEnding) {
-        const message = `Thread ${threadId} is running. Wait for that run, or cancel it.`;
-        throw new TenonError("thread_busy", message);
-      }
+      if (!isReply && !isEnding) throw threadRunning(threadId);
       await other;
     }
     if (this.draining) throw new TenonError("unavailable", "The server is stopping. Try again.");
@@ -99,7 +96,8 @@ export class LocalQueue implements RunQueue {
       const { tags, isIdChosen } = job.kind === "message" ? job : {};
       await this.runs.start(threadId, action, { tags, isIdChosen, secrets, keyed }, onEvent);
     } catch (error) {
-      if (!hasEnded) throw error;
+      // The store's message names the host and the process, which are not for a client.
+      if (!hasEnded) throw codeOf(error) === "thread_busy" ? threadRunning(threadId) : error;
     } finally {
       this.jobs.delete(threadId);
     }

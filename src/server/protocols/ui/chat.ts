@@ -2,7 +2,6 @@ import { codeOf, invalidArgument, type TenonError } from "../../../base/errors.j
 import { type StoredEntry, toEvent } from "../../../log/events.js";
 import { openQuestion } from "../../../log/ui-messages.js";
 import { toInput } from "../../../loop/input.js";
-import { checkOptions } from "../../../runtime/check-arguments.js";
 import { type Keyed, startOnce, withInput } from "../../../runtime/idempotency.js";
 import { INTERNALS } from "../../../runtime/internals.js";
 import type { ThreadInfo } from "../../../store/store.js";
@@ -26,7 +25,6 @@ export async function takePost(
   principal: Principal,
   body: ChatRequest,
 ): Promise<ReplyOptions> {
-  checkOptions("run", { threadId: body.id });
   const message = lastMessage(body);
   const isNew = message.role === "user" && !(await agent.store.threads.get(body.id));
   const thread = isNew ? undefined : await agent.thread(principal, body.id);

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { invalidArgument } from "../../../base/errors.js";
 import { isRecord } from "../../../base/json.js";
 import { describeIssues, type Issue } from "../../../base/schema.js";
+import { isThreadId, THREAD_ID } from "../../../runtime/check-arguments.js";
 import type { PromptPart } from "../../../sdk/messages.js";
 import { metadata, secrets } from "../../routes/shapes.js";
 
@@ -31,7 +32,14 @@ export type ClientMessage = z.output<typeof message>;
 
 /** An application may add keys of its own to the body, so others are ignored. */
 export const chatRequest = z.object({
-  id: z.string().describe("The chat's id, which is the thread's."),
+  id: z
+    .string()
+    // A URL drops "." and "..", so no route could reach such a thread again.
+    .refine(
+      (id) => isThreadId(id) && id !== "." && id !== "..",
+      `must be ${THREAD_ID}, and not "." or ".."`,
+    )
+    .describe("The chat's id, which is the thread's."),
   messages: z.array(z.unknown()).optional().describe("UI messages. Only the last is read."),
   message: z.unknown().optional().describe("The last message, in the place of messages."),
   trigger: z.enum(["submit-message", "regenerate-message"]).optional(),
