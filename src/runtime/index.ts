@@ -14,6 +14,7 @@ import { INTERNALS, internalsOf, type ServableRuntime } from "./internals.js";
 import { KeyedRuns } from "./keyed-runs.js";
 import { messagesOf } from "./messages.js";
 import { type OpenOptions, open, type Session } from "./open.js";
+import { assertToolsLoaded } from "./plugins/given-tools.js";
 import { listenForReloads } from "./reload.js";
 import { loggedOptions } from "./run-options.js";
 import { streamRun } from "./run-stream.js";
@@ -57,6 +58,7 @@ export async function createRuntime(
       }),
     );
     host = await session.host();
+    assertToolsLoaded(host.states, options.tools);
     const models = await session.models();
     await host.protect(models.plugins());
     runs = new Runs({ ...(await session.loopContext()), models }, store);

@@ -59,6 +59,8 @@ test.each([
   [{ config: { tools: { only: ["grep", "websearch"] } } }, /json:\d+ .*its tools: web_\w+, web_/],
   [{ config: { tools: { only: "grep" } } }, /tools.only: must list tools/],
   [{ tools: [{ name: "half" }] }, /tools.*a tool from defineTool/],
+  [{ tools: [refund, refund] }, /^createRuntime: tools: .*"refund"/],
+  [{ tools: [refund, { ...refund, name: "pay back" }] }, /^createRuntime: tools: .*use letters/],
 ])("a wrong list is refused: %j", async (options, message) => {
   await expect(agent(options)).rejects.toThrow(message);
 });
