@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { TenonError } from "../base/errors.js";
+import { codeOf, TenonError } from "../base/errors.js";
 import type { Settings } from "../config/index.js";
 import { toInput } from "../loop/input.js";
 import { INTERNALS, type ServableRuntime } from "../runtime/internals.js";
@@ -112,6 +112,12 @@ export class Agent {
       metadata: { ...metadata, user: principal.user, ...hashedAddress(principal) },
       tags: this.tagsFor(principal, thread),
       secrets: secretsOf(principal, thread, secrets),
+    }).catch((error) => {
+      // The run refuses all but its owner, and an operator can see that the thread is there.
+      const isAnothers = (thread?.user ?? principal.user) !== principal.user;
+      if (!isAnothers || codeOf(error) !== "thread_not_found") throw error;
+      const why = "Only a thread's owner sends messages to it. Begin a thread of your own.";
+      throw new TenonError("forbidden", why);
     });
   }
 

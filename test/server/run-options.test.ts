@@ -41,3 +41,16 @@ test("a user may narrow a run, and only the operator may change what the agent i
   const taken = runtime.run("Mine.", { threadId, metadata: { user: "bob" } }).result;
   await expect(taken).rejects.toThrow("another user");
 });
+
+test("an operator reads a thread that code gave to a user, and is told why it takes no message", async () => {
+  const { as, model, runtime } = await mounted({ script: () => "Hi." });
+  const operator = as({ user: "olga", role: "operator" });
+  await runtime.run("Hello", { threadId: "owned", user: "ann" }).result;
+  await runtime.run("Hello", { threadId: "named", metadata: { user: "ann" } }).result;
+
+  expect(await operator.getThread(at("owned"))).toMatchObject({ user: "ann" });
+  const sent = operator.startRun({ ...hello, ...at("owned") });
+  await expect(sent).rejects.toMatchObject({ status: 403, code: "forbidden" });
+  await settle(operator, await operator.startRun({ ...hello, ...at("named") }));
+  expect(model.requests).toHaveLength(3);
+});
