@@ -12,7 +12,7 @@ import { checkText } from "./check-arguments.js";
 import { factsOf } from "./memory.js";
 import type { Session } from "./open.js";
 import type { Runs } from "./runs.js";
-import { findThread } from "./threads.js";
+import { findThread, SHORTEST_PREFIX } from "./threads.js";
 
 const HOUR = 3600;
 const DAY_MILLISECONDS = 86_400_000;
@@ -71,7 +71,7 @@ export class Deleter {
       }
       await this.runs.begun(id);
       const begun = await this.recorded(id);
-      const thread = begun ? undefined : await findThread(this.store, id);
+      const thread = begun ? undefined : await findThread(this.store, id, SHORTEST_PREFIX.toDelete);
       const threadId = thread?.id ?? id;
       assertNone(await this.remove(threadId, thread), `Thread ${threadId} is deleted`);
       return threadId;

@@ -111,7 +111,10 @@ export interface Run<Output = Json> extends AsyncIterable<TenonEvent> {
 
 type RunOf<S> = Run<Infer<S, Json>>;
 
-/** Wherever these take an id, a prefix that fits one thread is enough. */
+/**
+ * An id that you chose is matched whole. One that Tenon made may be shortened to a prefix that fits
+ * one thread: to 4 characters, or to 8 for `delete`.
+ */
 export interface Threads {
   list(filter?: ThreadFilter): Promise<ThreadInfo[]>;
   /** `usage` is what all its runs have spent, subagents and plugins included. */

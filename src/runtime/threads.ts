@@ -12,11 +12,23 @@ import { TreeCache } from "./tree-cache.js";
 
 const MOST_LISTED = 5;
 
+/** How short a prefix may be. An application's id such as "7" begins some UUID by chance. */
+export const SHORTEST_PREFIX = { usual: 4, toDelete: 8 };
+
 /** The root thread that `id` names. That may be the id of one of its children, approvals or questions. */
-export async function findThread(store: Store, id: string): Promise<ThreadInfo> {
+export async function findThread(
+  store: Store,
+  id: string,
+  shortest = SHORTEST_PREFIX.usual,
+): Promise<ThreadInfo> {
   const [root = ""] = checkText(id, "id").split("/");
-  const thread = root && ((await store.threads.get(root)) ?? (await findByPrefix(store, root)));
-  if (!thread) throw notFound(id);
+  const isShort = root.length < shortest;
+  const thread =
+    (await store.threads.get(root)) ?? (isShort ? undefined : await findByPrefix(store, root));
+  if (!thread) {
+    const hint = `A shortened id needs at least ${shortest} characters.`;
+    throw notFound(id, isShort && /^[\da-f]+$/.test(root) ? hint : undefined);
+  }
   if (root === id) return thread;
   // Else "acme/orders", which an application may take for an id of its own, would stand for "acme".
   const tree = readTree(thread.id, await store.read(thread.id));
@@ -32,11 +44,11 @@ async function findByPrefix({ threads }: Store, idPrefix: string): Promise<Threa
   throw invalidArgument(`"${idPrefix}" fits several threads, such as ${ids}. Give more of the id.`);
 }
 
-export function notFound(id: string): TenonError {
-  return new TenonError(
-    "thread_not_found",
-    `There is no thread "${id}". "tenon threads list" shows those that there are.`,
-  );
+export function notFound(
+  id: string,
+  hint = '"tenon threads list" shows those that there are.',
+): TenonError {
+  return new TenonError("thread_not_found", `There is no thread "${id}". ${hint}`);
 }
 
 /** What needs no plugins. */
