@@ -3,17 +3,17 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { repeat, untilAborted } from "../base/deadline.js";
 import { codeOf, invalidArgument, messageOf, TenonError } from "../base/errors.js";
-import { ownerOf } from "../builtin/memory/facts.js";
 import type { Host } from "../host/index.js";
 import type { Deletion } from "../store/deletions.js";
 import type { Store, ThreadInfo } from "../store/store.js";
 import { ChatPositions } from "./chat-positions.js";
 import { checkText } from "./check-arguments.js";
-import { factsOf } from "./memory.js";
 import type { Session } from "./open.js";
 import type { Runs } from "./runs.js";
-import { findThread, SHORTEST_PREFIX } from "./threads.js";
+import { findThread } from "./threads.js";
 
+/** An application's id such as "7" begins some UUID by chance, and a deletion cannot be undone. */
+const SHORTEST_PREFIX = 8;
 const HOUR = 3600;
 const DAY_MILLISECONDS = 86_400_000;
 const BRIEF_MILLISECONDS = 2000;
@@ -71,7 +71,7 @@ export class Deleter {
       }
       await this.runs.begun(id);
       const begun = await this.recorded(id);
-      const thread = begun ? undefined : await findThread(this.store, id, SHORTEST_PREFIX.toDelete);
+      const thread = begun ? undefined : await findThread(this.store, id, SHORTEST_PREFIX);
       const threadId = thread?.id ?? id;
       assertNone(await this.remove(threadId, thread), `Thread ${threadId} is deleted`);
       return threadId;
@@ -164,7 +164,8 @@ export class Deleter {
       for (const thread of found) failures.push(...(await this.remove(thread.id, thread)));
     }
     // After the threads, so that none of their runs can add a fact.
-    const memories = await (await factsOf(this.session)).forget(ownerOf({ user }), "all");
+    const { forgetFacts } = await import("./memory.js");
+    const memories = await forgetFacts(this.session, user);
     failures.push(...(await this.host.onDelete({ user })));
     await store.deletions.end(deletion);
     return { threads, memories, failures };

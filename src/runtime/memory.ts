@@ -1,6 +1,6 @@
 import { own } from "../base/json.js";
 import { createEmbedder } from "../builtin/memory/embedder.js";
-import { Facts } from "../builtin/memory/facts.js";
+import { Facts, ownerOf } from "../builtin/memory/facts.js";
 import { type Session, withSession } from "./open.js";
 import { MEMORY_PLUGIN } from "./plugins/built-ins.js";
 import type { RuntimeOptions } from "./runtime.js";
@@ -19,7 +19,12 @@ export function withMemory<T>(
   );
 }
 
-export async function factsOf(session: Session): Promise<Facts> {
+/** Gives the number of the user's facts that it deleted. */
+export async function forgetFacts(session: Session, user: string): Promise<number> {
+  return (await factsOf(session)).forget(ownerOf({ user }), "all");
+}
+
+async function factsOf(session: Session): Promise<Facts> {
   const { config, logger } = session;
   const role = config.settings.agent.protocols.memory.llm_embed_role;
   const model = own(config.settings.models, role);

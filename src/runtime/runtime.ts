@@ -113,7 +113,7 @@ type RunOf<S> = Run<Infer<S, Json>>;
 
 /**
  * An id that you chose is matched whole. One that Tenon made may be shortened to a prefix that fits
- * one thread: to 4 characters, or to 8 for `delete`.
+ * one thread. For `delete`, that needs at least 8 characters.
  */
 export interface Threads {
   list(filter?: ThreadFilter): Promise<ThreadInfo[]>;

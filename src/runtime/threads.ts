@@ -12,15 +12,8 @@ import { TreeCache } from "./tree-cache.js";
 
 const MOST_LISTED = 5;
 
-/** How short a prefix may be. An application's id such as "7" begins some UUID by chance. */
-export const SHORTEST_PREFIX = { usual: 4, toDelete: 8 };
-
 /** The root thread that `id` names. That may be the id of one of its children, approvals or questions. */
-export async function findThread(
-  store: Store,
-  id: string,
-  shortest = SHORTEST_PREFIX.usual,
-): Promise<ThreadInfo> {
+export async function findThread(store: Store, id: string, shortest = 1): Promise<ThreadInfo> {
   const [root = ""] = checkText(id, "id").split("/");
   const isShort = root.length < shortest;
   const thread =

@@ -43,7 +43,7 @@ test("a thread waits in one folder, goes on in another, and can be replayed", as
   expect((await first.run("Go.", { threadId: "moved" })).status).toBe("waiting");
 
   const second = await agent({ config, script: ["Done."] });
-  expect((await finish(second.runtime.answer("mov", "This."))).text).toBe("Done.");
+  expect((await finish(second.runtime.answer("moved", "This."))).text).toBe("Done.");
   expect(await first.runtime.threads.get("moved")).toMatchObject({ lastRun: "done", pending: [] });
   const file = join(second.dir, "tenon.json");
   expect((await replay("moved", { config: file })).difference).toBeUndefined();

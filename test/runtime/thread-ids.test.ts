@@ -73,16 +73,11 @@ test("a prefix that fits several of Tenon's ids stands for none", async () => {
   expect((await runtime.threads.get("abcdb")).id).toMatch(/^abcdb/);
 });
 
-test("a short id that names no thread does not stand for one of Tenon's that begins so", async () => {
-  const { runtime, paid } = await refunding(1);
+test("a prefix of any length finds a thread, and only a long one deletes it", async () => {
+  const { runtime } = await refunding(1);
   const { threadId: made } = await runtime.run("Refund").result;
-  for (const id of [made.slice(0, 1), made.slice(0, 3), `${made.slice(0, 2)}/1`]) {
-    await expect(runtime.approve(id).result).rejects.toMatchObject(NOT_FOUND);
-    await expect(runtime.threads.messages(id)).rejects.toThrow("at least 4 characters");
-  }
-  expect(paid).toEqual([]);
   await expect(runtime.threads.delete(made.slice(0, 7))).rejects.toThrow("at least 8 characters");
-  expect((await runtime.threads.get(made.slice(0, 4))).lastRun).toBe("waiting");
+  expect((await runtime.threads.get(made.slice(0, 1))).lastRun).toBe("waiting");
   await runtime.threads.delete(made.slice(0, 8));
   expect(await runtime.threads.list()).toEqual([]);
 });
