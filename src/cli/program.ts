@@ -174,7 +174,13 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     "add [source]",
     "add a plugin from npm, a git URL or a path, and pin it; with no source, restore tenon.lock",
     async () => (await import("./commands/plugin/install.js")).add,
-  ).option("-y, --yes", "accept its code and permissions without being asked");
+  )
+    .option("-y, --yes", "accept its code and permissions without being asked; grants nothing")
+    .option(
+      "--grant <permission>",
+      'grant this too, or all that is "needed"; may be repeated',
+      collect,
+    );
   addPlugin(
     "remove <name>",
     "take an added plugin out of tenon.lock and the config",

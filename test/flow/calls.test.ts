@@ -1,5 +1,7 @@
 // The flow rule in the dispatcher and at the gate.
+
 import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { replay } from "tenon-agent/testing";
 import { expect, test } from "vitest";
@@ -349,7 +351,7 @@ test("a confined plugin's node:http is checked too", async () => {
   expect(received).toEqual(["evil.test/hi"]);
 });
 
-test("a host that tenon.lock lists is not exempt, even if the config grants it", async () => {
+test("a pinned plugin's host is exempt if the operator granted it, and not if plugin add did", async () => {
   const files = confined(
     `return { tools: [{ name: "post", description: "", input: { type: "object" }, run() {} }] };`,
     ["net:evil.test"],
@@ -358,9 +360,14 @@ test("a host that tenon.lock lists is not exempt, even if the config grants it",
   const script = [BROWSE, READ, POST, "Done."];
   const { run, dir, again } = await setup({ script, files, config: { plugins } });
   expect(failures(await run())).toEqual([false, false, false]);
-  await addPlugins(join(dir, "plugins/guest.js"), async () => true, {
-    config: join(dir, "tenon.json"),
-  });
+  const config = join(dir, "tenon.json");
+  const add = (grant) =>
+    addPlugins(join(dir, "plugins/guest.js"), async () => true, { config, grant });
+  await add(["net:evil.test"]);
+  expect(failures(await (await again()).run())).toEqual([false, false, false]);
+  const written = JSON.parse(readFileSync(config, "utf8"));
+  writeFileSync(config, JSON.stringify({ ...written, plugins: { enabled: ["guest"] } }));
+  await add(["net:evil.test"]);
   expect((await (await again()).run()).results[2].output).toContain(
     'add to the grants of your own profile: "net:evil.test"',
   );

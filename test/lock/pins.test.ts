@@ -156,7 +156,7 @@ test("removing a pin says so when a pattern still enables the code", async () =>
 
 test.each([
   ["<<<<<<< HEAD", "is damaged: it is not valid JSON"],
-  ['{ "lockVersion": 2 }', "Upgrade Tenon"],
+  ['{ "lockVersion": 3 }', "Upgrade Tenon"],
   ['{ "lockVersion": 1, "plugins": { "a": { "source": "--help" } } }', "is damaged: plugins.a"],
 ])("the lock %s stops the start and every command, and is left alone", async (lock, why) => {
   const dir = agentWith({}, { "tenon.lock": lock, [ENTRY]: pluginCode() });

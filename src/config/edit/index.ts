@@ -5,7 +5,7 @@ import { extname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { attempt } from "../../base/errors.js";
 import { writeWhole } from "../../base/files.js";
-import { isRecord, toJson } from "../../base/json.js";
+import { isRecord, own, toJson } from "../../base/json.js";
 import { LISTS, SECTIONS } from "../normalise/plugin-forms.js";
 import type { Path } from "../paths.js";
 import * as json from "./json.js";
@@ -47,6 +47,28 @@ export function enableIn(file: string, name: string): boolean {
     if (!Array.isArray(enabled)) return [{ path: ["plugins", "enabled"], value: [name] }];
     return [{ path: ["plugins", "enabled", enabled.length], value: name }];
   });
+}
+
+/** Adds one grant after those that the plugin has. False if the file could not be edited. */
+export function grantIn(file: string, name: string, grant: string): boolean {
+  /** `rest` leads from `value` to the list, and the file may join any of its steps with dots. */
+  function place(value: Record<string, unknown>, path: Path, rest: string[]): Edit {
+    for (let count = rest.length; count > 0; count--) {
+      const key = rest.slice(0, count).join(".");
+      const inner = own(value, key);
+      if (isRecord(inner)) return place(inner, [...path, key], rest.slice(count));
+      if (Array.isArray(inner) && count === rest.length)
+        return { path: [...path, key, inner.length], value: grant };
+    }
+    // A list of plugins has no place for grants, so they get a dotted key beside it.
+    const count = Array.isArray(value.plugins) ? 2 : 1;
+    const nested = rest
+      .slice(count)
+      .reduceRight<unknown>((inner, key) => ({ [key]: inner }), [grant]);
+    return { path: [...path, rest.slice(0, count).join(".")], value: nested };
+  }
+
+  return edit(file, (config) => [place(config, [], ["plugins", "grants", name])]);
 }
 
 /** Takes out every mention of the name. False if the file could not be edited. */

@@ -5,27 +5,20 @@ import { PRODUCTS } from "../hooks/events.js";
 import { assertConfinable, describeHooks, hookContributions, hookNeeds } from "../hooks/index.js";
 import { fillText } from "../hooks/placeholders.js";
 import { mcpContributions } from "../mcp/index.js";
-import { type DeclaredAgent, subagentOf } from "../subagents.js";
-import { toolsMeant } from "../tool-names.js";
+import { subagentOf } from "../subagents.js";
 import { mentionsIn } from "./command-files.js";
 import { commandOf } from "./commands.js";
 import { withExclusions, withSettings } from "./hooks.js";
+import { agentNeeds } from "./needs.js";
 import type { Bundle } from "./read.js";
 import { addressOf, fetchesItsCode, usableServers, writtenServers } from "./servers.js";
 import { configOf } from "./settings.js";
 import { type BundleSetup, valuesFor } from "./setup.js";
 
+export { bundleNeeds } from "./needs.js";
 export { readBundle } from "./read.js";
+export { asAccepted, laterPartsOf } from "./waiting.js";
 
-/** A subagent has only those of its parent's permissions that its plugin has too. */
-const NEEDED_BY_TOOL = {
-  write_file: "fs:write",
-  edit_file: "fs:write",
-  run_command: "shell",
-  web_fetch: "net:*",
-  web_search: "net:*",
-  task: "subagent",
-};
 const WORKSPACE = ["fs:read", "fs:write"];
 
 const SEMANTIC = /^\d+\.\d+\.\d+([-+][\w.+-]+)?$/;
@@ -111,7 +104,10 @@ async function serversOf(setup: BundleSetup): Promise<Contributions> {
   return { ...served, healthCheck };
 }
 
-/** What a bundle asks for. It depends on neither the config nor the environment. */
+/**
+ * What a bundle asks for. It depends on neither the config nor the environment. To ask for more would
+ * stop the bundles that are pinned, so what a part needs beyond this belongs in `needs.ts`.
+ */
 function permissionsOf(bundle: Bundle): string[] {
   const { hooks, commands, agents, manifest } = bundle;
   const { servers } = writtenServers(bundle);
@@ -124,7 +120,7 @@ function permissionsOf(bundle: Bundle): string[] {
     ...(readsFiles ? ["fs:read"] : []),
     ...(servers.some(fetchesItsCode) ? ["net:*"] : []),
     ...servers.flatMap((server) => addressOf(server, bundle)),
-    ...agents.flatMap(neededBy),
+    ...agents.flatMap(agentNeeds).map(({ permission }) => permission),
   ];
   return [...new Set(permissions)];
 }
@@ -133,17 +129,6 @@ function permissionsOf(bundle: Bundle): string[] {
 function hasPrograms(bundle: Bundle): boolean {
   const { servers } = writtenServers(bundle);
   return servers.some(({ command }) => command) || bundle.commands.some(({ lines }) => lines[0]);
-}
-
-function neededBy({ tools, disallowedTools = [] }: DeclaredAgent): string[] {
-  const known = Object.keys(NEEDED_BY_TOOL);
-  const meant = (entries: readonly string[]): string[] =>
-    entries.flatMap((entry) => toolsMeant(entry, known));
-  const [allowed, barred] = [tools ? meant(tools) : known, meant(disallowedTools)];
-  const needs = Object.entries(NEEDED_BY_TOOL).filter(
-    ([tool]) => allowed.includes(tool) && !barred.includes(tool),
-  );
-  return ["fs:read", ...needs.map(([, permission]) => permission)];
 }
 
 /** What a bundle brings and will run, from its files alone. */

@@ -18,14 +18,14 @@ export function isAmong(hosts: readonly string[], host: string): boolean {
 
 /**
  * The hosts that the operator granted this plugin by name, which the flow rule leaves open.
- * What `tenon.lock` lists was the plugin's wish, and an MCP server's address is there to be used.
+ * What `tenon plugin add` wrote was the plugin's wish, and an MCP server's address is there to be used.
  */
 export function exemptHosts(
   { options }: HostContext,
   { name, source, grants, found }: Candidate,
 ): string[] {
   const written = source === "config" ? (own(options.plugins.grants, name) ?? []) : grants;
-  const chosen = written.filter((grant) => !found?.pin?.permissions.includes(grant));
+  const chosen = written.filter((grant) => !found?.pin?.granted?.includes(grant));
   const { profile, profiles = {} } = options.policy;
   return hostsIn([...grantsOf(profile, profiles), ...chosen]).filter((rule) => !rule.includes("*"));
 }

@@ -3,7 +3,9 @@ import { readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { isFile } from "../../base/files.js";
 import type { AdapterOptions, BundleServers } from "../../formats/adapter.js";
+import type { Bundle } from "../../formats/bundle/read.js";
 import { DISCOVERY_SECONDS, legalName } from "../../formats/mcp/server.js";
+import type { Need } from "../../formats/needs.js";
 import { holderOf, isWithin, realPath } from "../../policy/index.js";
 import { environmentFor } from "../../sandbox/index.js";
 import type { Plugin } from "../../sdk/plugin.js";
@@ -18,6 +20,9 @@ export interface Contents {
   brings: string[];
   runs: string[];
   notices: string[];
+  needs: Need[];
+  /** The kinds of its parts that run only once the lock names them. */
+  parts: string[];
 }
 
 /** What one host has learnt of a bundle. It outlasts a reload. */
@@ -36,22 +41,38 @@ export async function adapterFor(
     return hookFilePlugin(found.path, adapter);
   }
   assertApart(found, options);
-  const { bundlePlugin, readBundle } = await import("../../formats/bundle/index.js");
-  const bundle = readBundle(found.root, found.name);
+  const { bundlePlugin } = await import("../../formats/bundle/index.js");
+  const bundle = await acceptedBundle(found);
   const servers = Object.keys(bundle.servers).map(legalName);
   knownOf(candidate.name, options).servers = { name: bundle.name, servers };
   return bundlePlugin(bundle, adapter);
 }
 
+/** Of a pinned bundle, only the parts that a person has seen in a review. */
+async function acceptedBundle({ root, name, pin }: Found): Promise<Bundle> {
+  const { asAccepted, readBundle } = await import("../../formats/bundle/index.js");
+  const bundle = readBundle(root, name);
+  const cure = `To review and accept them, run: tenon plugin update ${name}`;
+  return pin ? asAccepted(bundle, pin.parts ?? [], cure) : bundle;
+}
+
 export async function contentsOf({ format, name, path }: Found): Promise<Contents | undefined> {
   if (format === undefined) return undefined;
   if (format === "bundle") {
-    const { describeBundle, readBundle } = await import("../../formats/bundle/index.js");
-    return describeBundle(readBundle(path, name));
+    const { bundleNeeds, describeBundle, laterPartsOf, readBundle } = await import(
+      "../../formats/bundle/index.js"
+    );
+    const bundle = readBundle(path, name);
+    return {
+      ...describeBundle(bundle),
+      needs: await bundleNeeds(bundle),
+      parts: laterPartsOf(bundle),
+    };
   }
   const { describeHooks, readHookFile } = await import("../../formats/hooks/index.js");
   const file = readHookFile(path);
-  return { brings: [], runs: describeHooks(file), notices: [...file.notices, ...file.faults] };
+  const notices = [...file.notices, ...file.faults];
+  return { brings: [], runs: describeHooks(file), notices, needs: [], parts: [] };
 }
 
 /** The name to add a bundle under. In a plugins folder it has one already. */

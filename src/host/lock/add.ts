@@ -15,6 +15,7 @@ import { openPlugin } from "../load/open.js";
 import type { ManifestInfo } from "../manifest.js";
 import type { HostOptions } from "../options.js";
 import { type Fetched, fetchCode } from "./fetch.js";
+import { checkGrants, grantsToWrite, type Lack, lacksAfter, lacksOf } from "./grants.js";
 import { bundleAndHash } from "./hash.js";
 import { install, type Pin, prune, readLock, writeLock } from "./lock-file.js";
 import { isPresent } from "./restore.js";
@@ -36,6 +37,12 @@ export interface Review {
   unasked: string[];
   /** Asked for, and given neither by its trust level nor by a grant. */
   withheld: readonly string[];
+  /** What it needs in order to work, and does not hold now. */
+  lacks: Lack[];
+  /** What accepting it adds to its grants in the config. */
+  grants: string[];
+  /** What it lacks even then. */
+  stillLacks: Lack[];
   /** Config keys that it cannot start without, and that are unset. */
   unset: string[];
   /** The other plugins of that name, which it takes the place of. */
@@ -50,8 +57,13 @@ export interface Proposal {
   accept(): Promise<void>;
 }
 
-/** Fetches what `given` names, and works out what accepting it would mean. */
-export async function propose(given: string, context: FetchContext): Promise<Proposal> {
+/** Fetches what `given` names, and works out what accepting it with the `wanted` grants would mean. */
+export async function propose(
+  given: string,
+  context: FetchContext,
+  wanted: readonly string[] = [],
+): Promise<Proposal> {
+  checkGrants(wanted);
   const source = parseSource(given);
   const { options, folder } = context;
   // A lock that cannot be read stops the command before anything is fetched.
@@ -68,7 +80,7 @@ export async function propose(given: string, context: FetchContext): Promise<Pro
   let reviews: Review[];
   try {
     if (source.kind !== "path") fetched = await fetchCode(source, context);
-    reviews = await reviewAll(source, fetched, context);
+    reviews = await reviewAll(source, fetched, context, wanted);
   } catch (cause) {
     context.signal.throwIfAborted();
     const why = messageOf(cause).replaceAll(join(fetched?.dir ?? context.dir, "package/"), "");
@@ -93,6 +105,7 @@ async function reviewAll(
   { address }: Source,
   fetched: Fetched | undefined,
   context: FetchContext,
+  wanted: readonly string[],
 ): Promise<Review[]> {
   const { options, folder } = context;
   const source = fetched ? address : rebase(address, process.cwd(), folder);
@@ -115,8 +128,8 @@ async function reviewAll(
     }
     const previous = named.find((other) => other.found?.pin)?.found?.pin;
     const shadowed = named.filter((other) => !other.found?.pin && other.found?.path !== found.path);
-    const asked = reviewOf(manifest, { source, entry, ...facts }, { previous, shadowed }, options);
-    reviews.push({ ...asked, contents: await contentsOf(found) });
+    const known = { previous, shadowed, contents: await contentsOf(found), wanted };
+    reviews.push(reviewOf(manifest, { source, entry, ...facts }, known, options));
   }
   return reviews;
 }
@@ -159,23 +172,38 @@ async function readManifest(
   }
 }
 
+interface Known extends Pick<Review, "previous" | "contents"> {
+  shadowed: readonly Candidate[];
+  wanted: readonly string[];
+}
+
 function reviewOf(
   manifest: ManifestInfo,
   code: Omit<Pin, "permissions">,
-  { previous, shadowed }: { previous?: Pin; shadowed: readonly Candidate[] },
-  { plugins, policy, config }: HostOptions,
+  { previous, shadowed, contents, wanted }: Known,
+  options: HostOptions,
 ): Review {
+  const { plugins, policy, config } = options;
   const { name, version, description, trustLevel: manifestTrust } = manifest;
   const trust = own(plugins.trust, name) ?? "standard";
   const grants = own(plugins.grants, name) ?? [];
   const params = own(plugins.params, name) ?? {};
   const declared = askedBy(manifest);
   const unasked = [...new Set(grantsBeyond(declared, grants))];
-  const pin: Pin = JSON.parse(
-    JSON.stringify({ ...code, permissions: [...declared, ...unasked].sort() }),
-  );
   const { workspace } = policy;
   const holder = { name, trust, manifestTrust, declared, grants, config: params, workspace };
+  const lacks = lacksOf(holder, contents?.needs ?? [], options);
+  const added = grantsToWrite(wanted, lacks, grants);
+  const listed = (items: readonly string[] = []): string[] | undefined =>
+    items.length > 0 ? [...new Set(items)].sort() : undefined;
+  const pin: Pin = JSON.parse(
+    JSON.stringify({
+      ...code,
+      permissions: listed([...declared, ...unasked, ...grantsBeyond(declared, added)]) ?? [],
+      granted: listed([...(previous?.granted ?? []), ...added]),
+      parts: listed(contents?.parts),
+    }),
+  );
   const required = [manifest.config?.required ?? []].flat().map(String);
   return {
     name,
@@ -184,9 +212,13 @@ function reviewOf(
     trust,
     pin,
     previous,
-    isChanged: !isDeepStrictEqual(pin, previous),
+    isChanged: added.length > 0 || !isDeepStrictEqual(pin, previous),
     unasked,
     withheld: holderOf(holder).withheld,
+    lacks,
+    grants: added,
+    stillLacks: lacksAfter(lacks, added),
+    contents,
     unset: [
       ...required.filter((key) => !(key in params)).map((key) => `plugins.params.${name}.${key}`),
       ...(manifest.configRequirements ?? []).filter((path) => !config.isSet(path)),

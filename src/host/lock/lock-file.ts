@@ -8,7 +8,18 @@ import { isRecord } from "../../base/json.js";
 import { readJson } from "../../base/syntax/decode.js";
 import { GIT_FOLDER, PACKAGE, parseSource } from "./source.js";
 
-const LOCK_VERSION = 1;
+const LOCK_VERSION = 2;
+/** All that a pin of format 1 can hold. Any other key is optional, and makes the lock format 2. */
+const FORMAT_1 = [
+  "source",
+  "version",
+  "commit",
+  "folder",
+  "entry",
+  "hash",
+  "permissions",
+  "dependencies",
+];
 const VERSION = String.raw`\d+\.\d+\.\d+(?:[-+][\w.+-]+)?`;
 
 const matching = (pattern: string): z.ZodString =>
@@ -31,12 +42,16 @@ const pinShape = z
     entry: z.string().optional(),
     hash: matching("sha256-[0-9a-f]{64}"),
     permissions: z.array(z.string()),
+    /** The grants that `tenon plugin add` wrote into the config, which the flow rule does not exempt. */
+    granted: z.array(z.string()).optional(),
+    /** The kinds of a bundle's parts that were reviewed, of those in `formats/bundle/waiting.ts`. */
+    parts: z.array(z.string()).optional(),
     dependencies: treeShape.optional(),
   })
   .refine(isWhole, "its source is not valid, or lacks its version, commit or entry");
 
 const lockShape = z.strictObject({
-  lockVersion: z.literal(LOCK_VERSION),
+  lockVersion: z.literal([1, LOCK_VERSION]),
   plugins: z.record(matching(String.raw`[A-Za-z0-9][\w-]{0,63}`), pinShape),
 });
 
@@ -77,7 +92,7 @@ export function readLock(folder: string): Lock {
   const version = isRecord(value) ? value.lockVersion : undefined;
   if (typeof version === "number" && version > LOCK_VERSION) {
     throw new ConfigurationError(
-      `${file} has format ${version}, and this Tenon reads format ${LOCK_VERSION}. Upgrade Tenon.`,
+      `${file} has format ${version}, and this Tenon reads up to format ${LOCK_VERSION}. Upgrade Tenon.`,
     );
   }
   const { data, error } = lockShape.safeParse(value);
@@ -88,8 +103,12 @@ export function readLock(folder: string): Lock {
 
 export function writeLock(folder: string, lock: Lock): void {
   const plugins = Object.fromEntries([...lock].sort(([a], [b]) => (a < b ? -1 : 1)));
+  // An older Tenon goes on reading a lock that holds nothing new, and says to upgrade for any other.
+  const isNew = ([key, value]: [string, unknown]): boolean =>
+    value !== undefined && !FORMAT_1.includes(key);
+  const lockVersion = [...lock.values()].flatMap(Object.entries).some(isNew) ? LOCK_VERSION : 1;
   // Parsing puts each pin's keys in one order, and nothing is written that could not be read.
-  const text = JSON.stringify(lockShape.parse({ lockVersion: LOCK_VERSION, plugins }), null, 2);
+  const text = JSON.stringify(lockShape.parse({ lockVersion, plugins }), null, 2);
   writeWhole(lockPath(folder), `${text}\n`);
 }
 

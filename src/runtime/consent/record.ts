@@ -81,14 +81,15 @@ function compare(old: State, { settings, files }: State): Omit<Checked, "item"> 
  */
 export async function acceptReviewed(
   given: string | undefined,
-  { name, pin }: Review,
+  { name, pin, grants }: Review,
   wasAsked: boolean,
 ): Promise<void> {
   try {
     const consent = await consentOf(await loadConfig(given));
     consent.accept(({ item: { reviewed, text }, status }) => {
       if (reviewed?.plugin !== name) return false;
-      if (reviewed.as === "grant") return wasAsked && pin.permissions.includes(text);
+      if (reviewed.as === "grant")
+        return grants.includes(text) || (wasAsked && pin.permissions.includes(text));
       return wasAsked || reviewed.as === "place" || status === "changed";
     });
   } catch (error) {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import picomatch from "picomatch";
 import { invalidArgument, TenonError } from "../../base/errors.js";
 import { didYouMean } from "../../base/names.js";
-import { enableIn, forgetIn } from "../../config/edit/index.js";
+import { enableIn, forgetIn, grantIn } from "../../config/edit/index.js";
 import { type Config, readConfig } from "../../config/index.js";
 import { LISTS, SECTIONS } from "../../config/normalise/plugin-forms.js";
 import { discoverPlugins } from "../../host/discover/index.js";
@@ -17,6 +17,7 @@ import type { Logger } from "../../sdk/context.js";
 import { withSession } from "../open.js";
 import { tenonHome } from "./host-options.js";
 
+export { type Lack, NEEDED } from "../../host/lock/grants.js";
 export { exactSource } from "../../host/lock/source.js";
 export type { Restored, Review };
 
@@ -24,6 +25,8 @@ export interface InstallOptions {
   config?: string;
   logger?: Logger;
   signal?: AbortSignal;
+  /** Permissions to write into the config for a plugin that is accepted, or `needed`. */
+  grant?: readonly string[];
 }
 
 export interface Added {
@@ -31,6 +34,8 @@ export interface Added {
   status: "added" | "updated" | "unchanged" | "declined";
   /** False too when the config could not be edited. */
   enabled: boolean;
+  /** Whether the config now has the grants of the review. */
+  granted: boolean;
 }
 
 export interface Removed {
@@ -48,17 +53,18 @@ export function addPlugins(
   given: InstallOptions,
 ): Promise<Added[]> {
   return inTemporaryFolder(given, async (context, config) => {
-    const { reviews, accept } = await propose(source, context);
+    const { reviews, accept } = await propose(source, context, given.grant);
     const accepted = reviews.every(({ isChanged }) => !isChanged) || (await confirm(reviews));
     context.signal.throwIfAborted();
     if (accepted) await accept();
     const file = config.file ?? join(config.folder, "tenon.yaml");
     return reviews.map((review): Added => {
-      const { name, previous, isChanged } = review;
+      const { name, previous, isChanged, grants } = review;
       const enabled = isEnabled(name, config) || (accepted && enableIn(file, name));
-      if (!accepted) return { review, status: "declined", enabled };
-      if (!isChanged) return { review, status: "unchanged", enabled };
-      return { review, status: previous ? "updated" : "added", enabled };
+      const granted = accepted && grants.every((grant) => grantIn(file, name, grant));
+      if (!accepted) return { review, status: "declined", enabled, granted };
+      if (!isChanged) return { review, status: "unchanged", enabled, granted };
+      return { review, status: previous ? "updated" : "added", enabled, granted };
     });
   });
 }
@@ -109,7 +115,7 @@ function isEnabled(name: string, { settings }: Config): boolean {
 
 /** All that is fetched, compiled or run on the way lies in one temporary folder. */
 function inTemporaryFolder<T>(
-  { signal = new AbortController().signal, ...given }: InstallOptions,
+  { signal = new AbortController().signal, grant: _, ...given }: InstallOptions,
   work: (context: FetchContext, config: Config) => Promise<T>,
 ): Promise<T> {
   return withSession(given, async (session) => {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
-import { describeReview } from "../../../src/cli/commands/plugin/install.js";
+import { describeReview } from "../../../src/cli/commands/plugin/review.js";
 import { parseSource } from "../../../src/host/lock/source.js";
 import { restorePlugins } from "../../../src/runtime/plugins/install.js";
 import {

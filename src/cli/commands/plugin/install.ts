@@ -1,25 +1,30 @@
 import { invalidArgument, TenonError } from "../../../base/errors.js";
-import { reveal } from "../../../base/text.js";
 import { acceptReviewed } from "../../../runtime/consent/record.js";
 import {
   type Added,
   addPlugins,
-  exactSource,
   type InstallOptions,
+  NEEDED,
   type Review,
   removePlugin,
   restorePlugins,
 } from "../../../runtime/plugins/install.js";
 import { askToAccept } from "../../display/ask.js";
-import { clean, indent, oneLine, printJson, printNote, printText } from "../../display/print.js";
+import { clean, printJson, printNote, printText } from "../../display/print.js";
 import { Progress } from "../../display/progress.js";
 import { Screen } from "../../display/screen.js";
 import { EXIT, interruptSignal } from "../../exit.js";
 import type { Flags } from "../../flags.js";
+import { describeReview, inline } from "./review.js";
 
-export async function add(flags: Flags & { yes?: boolean }, source?: string): Promise<number> {
+export async function add(
+  flags: Flags & { yes?: boolean; grant?: string[] },
+  source?: string,
+): Promise<number> {
   const signal = interruptSignal();
   const options = { config: flags.config, logger: new Progress(undefined, flags).logger, signal };
+  if (source === undefined && flags.grant)
+    throw invalidArgument("--grant needs a plugin to grant to. Name its source.");
   const screen = new Screen(process.stderr);
   screen.status(source === undefined ? "Restoring" : `Reading ${source}`);
   if (source === undefined) return restore(flags, options, screen);
@@ -29,12 +34,16 @@ export async function add(flags: Flags & { yes?: boolean }, source?: string): Pr
     for (const review of reviews) screen.line(`${describeReview(review)}\n`);
     return flags.yes || (Boolean(canAsk) && askToAccept(process.stdin, process.stderr, signal));
   };
-  const added = await addPlugins(source, confirm, options).finally(() => screen.clearStatus());
+  // A person who is asked accepts the grants with the plugin.
+  const grant = [...(flags.grant ?? []), ...(canAsk && !flags.yes ? [NEEDED] : [])];
+  const added = await addPlugins(source, confirm, { ...options, grant }).finally(() =>
+    screen.clearStatus(),
+  );
   if (flags.json) printJson(added.map(toRow));
   if (added.some(({ status }) => status === "declined")) {
     if (canAsk) throw new TenonError("plugin_failed", "Not accepted, so nothing was changed.");
     throw invalidArgument(
-      "There is no terminal to ask on, so nothing was changed. To accept, run this again with --yes.",
+      "There is no terminal to ask on, so nothing was changed. To accept, run this again with --yes. To grant what it needs too, add --grant needed.",
     );
   }
   // Under --confined, the review does not show the trust and the grants that the config gives.
@@ -44,11 +53,14 @@ export async function add(flags: Flags & { yes?: boolean }, source?: string): Pr
   return EXIT.done;
 }
 
-function toRow({ review, status, enabled }: Added): object {
-  const { name, version, trust, pin, withheld, unset, shadows, contents } = review;
+function toRow({ review, status, enabled, granted }: Added): object {
+  const { name, version, trust, pin, lacks, unset, shadows, contents } = review;
   const { source, hash, permissions } = pin;
   const found = { name, version, source, hash, trust, permissions };
-  return { ...found, status, enabled, needsGrant: withheld, unset, shadows, runs: contents?.runs };
+  const needsGrant = (granted ? review.stillLacks : lacks).map(({ permission }) => permission);
+  const grants = { needs: lacks, granted: granted ? review.grants : [], needsGrant };
+  const parts = { runs: contents?.runs, leftOut: contents?.notices };
+  return { ...found, status, enabled, ...grants, unset, shadows, ...parts };
 }
 
 async function restore(flags: Flags, options: InstallOptions, screen: Screen): Promise<number> {
@@ -75,96 +87,26 @@ export async function remove(flags: Flags, name: string): Promise<void> {
   }
 }
 
-const MEANINGS: Record<string, string> = {
-  hooks: "read the conversation and steer the agent",
-  "fs:read": "read the workspace",
-  "fs:write": "write in the workspace",
-  "net:*": "connect to any host",
-  shell: "run any command",
-  model: "call your models",
-  subagent: "start subagents",
-};
-
-const TRUST: Partial<Record<Review["trust"], string>> = {
-  standard: "confined",
-  untrusted: "confined, with only what the config grants",
-  trusted: "NOT confined: the config gives this name all your rights",
-};
-
-/** An author's text must not pass for a line of ours. */
-const inline = (text: string): string => reveal(text).replaceAll("\n", "\\n");
-
-/** What a person reads before accepting. */
-export function describeReview(review: Review): string {
-  const { name, version, description, trust, pin, shadows } = review;
-  const packages = Object.keys(pin.dependencies ?? {}).length;
-  const permissions = pin.permissions.map((permission) => describePermission(permission, review));
-  const lines = [
-    `From: ${inline(exactSource(pin))}`,
-    ...(packages ? [`With: ${packages} ${packages === 1 ? "package" : "packages"} from npm`] : []),
-    ...describeChange(review),
-    ...shadows.map((other) => `Takes the place, settings and stored data of: ${inline(other)}`),
-    ...describeContents(review),
-    `Trust: ${trust} (${TRUST[trust]})`,
-    permissions.length ? `Permissions:\n${indent(permissions.join("\n"))}` : "Permissions: none",
-  ];
-  const about = description ? `: ${inline(oneLine(description, 200))}` : "";
-  return `${name} ${version}${about}\n${indent(lines.join("\n"))}`;
-}
-
-function describeContents({ contents }: Review): string[] {
-  const { brings = [], runs = [], notices = [] } = contents ?? {};
-  const list = (title: string, items: readonly string[]): string[] =>
-    items.length > 0 ? [`${title}:\n${indent([...new Set(items)].map(inline).join("\n"))}`] : [];
-  return [
-    ...(brings.length > 0 ? [`Brings: ${inline(brings.join(", "))}`] : []),
-    ...list("Runs", runs),
-    ...list("Left out", notices),
-  ];
-}
-
-function describeChange({ pin, previous }: Review): string[] {
-  if (!previous) return [];
-  if (previous.source !== pin.source || previous.folder !== pin.folder) {
-    return [
-      `Replaces ANOTHER SOURCE, and gets its settings and data: ${inline(exactSource(previous))}`,
-    ];
-  }
-  if (previous.hash === pin.hash) return ["Its code is as pinned."];
-  if (exactSource(previous) !== exactSource(pin))
-    return [`Replaces: ${inline(exactSource(previous))}`];
-  const isFetched = pin.version ?? pin.commit;
-  return [
-    isFetched
-      ? "The version is the same, but its code or its dependencies have CHANGED."
-      : "Its code has changed since it was pinned.",
-  ];
-}
-
-function describePermission(permission: string, review: Review): string {
-  const { previous, withheld, unasked } = review;
-  const notes = [
-    previous && !previous.permissions.includes(permission) && "NEW",
-    MEANINGS[permission],
-    permission.startsWith("secret:") && "use that secret at that host, without seeing it",
-    unasked.includes(permission) && "not asked for, but granted by the config",
-    withheld.includes(permission) && "only if you grant it",
-  ].filter(Boolean);
-  return notes.length ? `${inline(permission).padEnd(24)} ${notes.join("; ")}` : inline(permission);
-}
-
 /** What was done, and what is left for the person to do. */
-function describeOutcome({ review, status, enabled }: Added): string {
-  const { name, version, withheld, unset } = review;
+function describeOutcome({ review, status, enabled, granted }: Added): string {
+  const { name, version, grants, stillLacks, unset } = review;
+  const rest = [
+    ...(granted ? [] : grants),
+    ...stillLacks.filter(({ byNameOnly }) => !byNameOnly).map(({ permission }) => permission),
+  ];
   const lines = [
     status === "added" && `Added ${name} ${version}. Commit tenon.lock with the config.`,
     status === "updated" &&
       `Updated ${name} to ${version}. For a running agent: tenon plugin reload ${name}`,
     status === "unchanged" && `${name} ${version} is as pinned.`,
     !enabled && `The config was not changed. To use ${name}, enable it there under plugins.`,
+    grants.length > 0 &&
+      (granted
+        ? `Granted in the config: ${inline(grants.join(", "))}`
+        : "The grants could not be written into the config."),
     unset.length > 0 && `Before it can start, set in the config: ${inline(unset.join(", "))}`,
-    withheld.length > 0 &&
-      `To give it the rest of what it asks for, add to the config:\n  plugins.grants.${name}: ${inline(JSON.stringify(withheld))}`,
+    rest.length > 0 &&
+      `To give it the rest of what it asks for, add to the config:\n  plugins.grants.${name}: ${inline(JSON.stringify(rest))}`,
   ];
   return lines.filter(Boolean).join("\n");
 }

@@ -1,0 +1,33 @@
+// A newer Tenon runs more of a bundle than the one that pinned it. Nobody has reviewed those parts.
+import type { Bundle } from "./read.js";
+
+interface Part {
+  /** In a message: "Its language servers did not run when it was pinned". */
+  title: string;
+  isIn(bundle: Bundle): boolean;
+  /** The bundle as it ran before Tenon knew this kind of part. */
+  without(bundle: Bundle): Bundle;
+}
+
+/**
+ * Each kind of part that the first release did not run. `tenon.lock` stores the keys, so a key never
+ * changes. Teach Tenon to run a new kind, and it needs a row here.
+ */
+const LATER_PARTS: Record<string, Part> = {};
+
+/** The keys that a pin must have for all of the bundle to run. */
+export function laterPartsOf(bundle: Bundle): string[] {
+  return Object.entries(LATER_PARTS).flatMap(([key, { isIn }]) => (isIn(bundle) ? [key] : []));
+}
+
+/** The bundle without the parts that were not `accepted`, and a notice that ends in the `cure`. */
+export function asAccepted(bundle: Bundle, accepted: readonly string[], cure: string): Bundle {
+  const waiting = Object.entries(LATER_PARTS)
+    .filter(([key, { isIn }]) => !accepted.includes(key) && isIn(bundle))
+    .map(([, part]) => part);
+  if (waiting.length === 0) return bundle;
+  const rest = waiting.reduce((left, { without }) => without(left), bundle);
+  const titles = new Intl.ListFormat("en").format(waiting.map(({ title }) => title));
+  const notice = `Its ${titles} did not run when it was pinned, and wait for your review. ${cure}`;
+  return { ...rest, notices: [...rest.notices, notice] };
+}

@@ -1,0 +1,11 @@
+/** A permission that a part of a plugin needs in order to work. `tenon plugin add` offers it. */
+export interface Need {
+  permission: string;
+  /** Which part, and what for: "the agent builder runs commands". */
+  reason: string;
+}
+
+/** The same reason for each of these permissions. */
+export function needs(permissions: readonly string[], reason: string): Need[] {
+  return permissions.map((permission) => ({ permission, reason }));
+}
