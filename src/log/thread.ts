@@ -83,6 +83,8 @@ export class Thread {
   stop: EventData["tenon.run.stopping"] | undefined;
   lastWords = "";
   sentBack = { continue: 0, output: 0 };
+  /** Answers that hooks have sent back since the model last had a tool's result to work on. */
+  continuationsInARow = 0;
   faultsInARow = 0;
   /** The run works on a user message, as one that a command replies to does not. */
   private answering = false;
@@ -218,12 +220,14 @@ export class Thread {
     this.idle ||= this.step?.direct ?? (this.answering && outcome.status === "done");
     this.stop = undefined;
     this.sentBack = { continue: 0, output: 0 };
+    this.continuationsInARow = 0;
     this.faultsInARow = 0;
     this.startStep(undefined);
   }
 
   private sendBack(cause: "continue" | "output" | "call"): void {
     if (cause !== "call") this.sentBack[cause]++;
+    if (cause === "continue") this.continuationsInARow++;
     this.startStep(undefined);
   }
 
@@ -279,6 +283,7 @@ export class Thread {
     if (!step || !this.open.delete(id)) return;
     const { output } = result;
     if (final) step.answer = typeof output === "string" ? output : JSON.stringify(output);
+    else this.continuationsInARow = 0;
     if (step.direct) {
       // The caller gets the context, with the result.
       this.held = [];

@@ -124,8 +124,11 @@ async function tryToFinish(
 
   const plugin = chain.changes.map((change) => change.plugin).join(", ");
   const objection = chain.changes.map(({ change }) => change.continue).join("\n\n");
-  if (thread.sentBack.continue >= MOST_CONTINUATIONS) {
-    const reason = `${plugin} sent the answer back ${MOST_CONTINUATIONS} times, and still objects: ${objection}`;
+  const count = scope.countsAllContinuations
+    ? thread.sentBack.continue
+    : thread.continuationsInARow;
+  if (count >= MOST_CONTINUATIONS) {
+    const reason = `${plugin} sent the answer back ${MOST_CONTINUATIONS} times in a row, and still objects: ${objection}`;
     return { status: "limit", text: answer, reason };
   }
   const message = userMessage(objection);

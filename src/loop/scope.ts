@@ -46,6 +46,8 @@ export interface LoopContext {
   recordedModel?: (scope: Scope, call: ModelCall) => Promise<Source>;
   /** In the replay of a run of version 0.1.0, whose compactions did not keep the current request. */
   compactsRequest?: boolean;
+  /** In the replay of a run of version 0.1.0, where a tool call did not start their count again. */
+  countsAllContinuations?: boolean;
 }
 
 /** Who a thread's model is told to be. */

@@ -209,6 +209,25 @@ test("a hook that never lets the run finish is heeded eight times", async () => 
   expect(requests).toHaveLength(9);
 });
 
+test("a tool call starts that count again, and the limit on model calls still ends the run", async () => {
+  const plugins = [hooking("loop", { beforeFinish: () => ({ continue: "Again." }) })];
+  const script = Array.from({ length: 20 }, () => [calling("list_dir"), "Done."]).flat();
+  const { run, model } = await agent({ plugins, script, config: { agent: { max_llm_calls: 30 } } });
+  expect(await run()).toMatchObject({
+    status: "limit",
+    reason: expect.stringContaining("30 model"),
+  });
+  expect(model.requests).toHaveLength(30);
+});
+
+test("the call of a final tool is an answer, and does not start that count again", async () => {
+  const { plugin, ran } = echo({ final: true });
+  const plugins = [plugin, hooking("loop", { beforeFinish: () => ({ continue: "Again." }) })];
+  const { run } = await agent({ plugins, script: () => calling("echo", {}) });
+  expect((await run()).reason).toContain("8 times in a row");
+  expect(ran).toHaveLength(9);
+});
+
 test("onEvent changes what is shown, and never the log", async () => {
   const onEvent = ({ event }) => ({ event: { ...event, summary: "Hidden." } });
   const { result, runtime } = await withHooks({ onEvent });

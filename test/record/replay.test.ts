@@ -28,6 +28,26 @@ test("with the same plugins nothing differs, and no tool runs", async () => {
   expect(ran).toHaveLength(2);
 });
 
+test("a run of 0.1.0 that was sent back eight times, with calls between, ends as it did", async () => {
+  const plugins = [
+    echo().plugin,
+    hooking("loop", { beforeFinish: () => ({ continue: "Again." }) }),
+  ];
+  const script = Array.from({ length: 10 }, () => [calling("echo", {}), "Done."]).flat();
+  const { runtime } = await recorded(plugins, script, { agent: { max_llm_calls: 18 } });
+  const [{ id }] = await runtime.threads.list();
+  const events = await runtime.threads.events(id);
+  const ninth = events.findLastIndex(({ data }) => data.cause === "continue");
+  const reason = "loop sent the answer back 8 times, and still objects: Again.";
+  const data = { ...events.at(-1).data, text: "Done.", reason };
+  const old = [...events.slice(0, ninth), { ...events.at(-1), seq: events[ninth].seq, data }];
+  const threads = { list: async () => [{ id }], events: async () => old };
+  expect(await replayOf({ runtime: { threads } }, plugins)).toMatchObject({
+    difference: undefined,
+    requests: 18,
+  });
+});
+
 test.each([
   ["the system prompt", 1, { beforeModel: ({ system }) => ({ system: `${system}!` }) }],
   ["the list of tools", 1, { beforeModel: ({ tools }) => ({ tools: tools.slice(1) }) }],

@@ -12,7 +12,7 @@ import { type RecordedEvent, readLog } from "../log-reader.js";
 import { type Comparison, compare } from "./compare.js";
 import { EndOfRecording, Playback } from "./playback.js";
 import { type RecordedSteering, Recording } from "./recording.js";
-import { type RecordedRun, runsOf } from "./runs.js";
+import { hitOldContinuationLimit, type RecordedRun, runsOf } from "./runs.js";
 import { stubExtensions } from "./stub-extensions.js";
 import { Truncation } from "./truncation.js";
 
@@ -72,6 +72,7 @@ export async function replay(
     const compactsRequest = run.events.some(
       ({ type, data }) => type === "tenon.thread.compacted" && data.keeps === undefined,
     );
+    const asRecorded = { compactsRequest, countsAllContinuations: hitOldContinuationLimit(run) };
     const { starts } = tree.root;
     // A new message first ends the run before it.
     const reach = (): number =>
@@ -89,10 +90,7 @@ export async function replay(
       onEvent() {},
     };
     try {
-      await drive(
-        { ...context, extensions, models: NO_MODELS, recordedModel, compactsRequest },
-        job,
-      );
+      await drive({ ...context, extensions, models: NO_MODELS, recordedModel, ...asRecorded }, job);
       return true;
     } catch (error) {
       if (error instanceof EndOfRecording) return !error.diverged;

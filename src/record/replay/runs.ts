@@ -30,6 +30,14 @@ const ENDED_BY_IN_OLD_LOGS = new Map([
   ["Ended, because a new message came.", "message"],
 ]);
 
+/** Version 0.1.0 counted every answer that was sent back, and its stored reason shows that. */
+export function hitOldContinuationLimit({ outcome, childOutcomes }: RecordedRun): boolean {
+  return [outcome, ...childOutcomes.values()].some(
+    (ended) =>
+      ended?.status === "limit" && ended.reason?.includes(" back 8 times, and still objects: "),
+  );
+}
+
 export function runsOf(events: readonly RecordedEvent[]): RecordedRun[] {
   const runs: RecordedRun[] = [];
   for (const event of events) {
