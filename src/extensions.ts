@@ -173,6 +173,11 @@ export type BuiltSubagent = { tools?: (string | RegisteredTool)[] } & (
 
 export interface RegisteredSubagent extends Versioned {
   name: string;
+  /** `plugin:name`, where `name` is as its plugin gave it. A clash does not change this. */
+  fullName: string;
+  aliases: readonly string[];
+  /** False for one that only answers to its name, and that the model is not told of. */
+  isListed: boolean;
   description: string;
   plugin: string;
   role: string;

@@ -5,12 +5,20 @@ import { messageOf } from "../base/errors.js";
 import { didYouMean, suggest } from "../base/names.js";
 import type { Logger } from "../sdk/context.js";
 import { definePlugin, type Plugin, type PluginContext, type Subagent } from "../sdk/index.js";
-import { hooksNotice, listField, splitFrontMatter, textField } from "./markdown/front-matter.js";
-import { readText } from "./markdown/text.js";
+import {
+  type Fields,
+  hooksNotice,
+  listField,
+  splitFrontMatter,
+  splitLeniently,
+  textField,
+} from "./markdown/front-matter.js";
+import { firstLineOf, readText } from "./markdown/text.js";
 import { renderSkill } from "./skills/render.js";
 import { toolsMeant } from "./tool-names.js";
 
 const SETTINGS = ["enabled", "model_role", "timeout"];
+const NAME = /^[A-Za-z_][\w-]{0,63}$/;
 const DECLARATION = ["description", "prompt", "tools"];
 
 /** A subagent that is data. Its tools may go by Claude Code's or Gemini CLI's names. */
@@ -24,6 +32,9 @@ export interface DeclaredAgent {
   /** Skills whose instructions are added to its prompt. */
   skills?: readonly string[] | undefined;
   modelRole?: string | undefined;
+  aliases?: readonly string[] | undefined;
+  /** Its file is a bundle's, and breaks the rules for a user's own. */
+  isMended?: boolean;
 }
 
 /** The subagents of the config, and then those in `dir`, if there is one, that have other names. */
@@ -76,11 +87,39 @@ export function parseAgent(
   warn: (message: string) => void,
 ): DeclaredAgent | undefined {
   const { fields, body } = splitFrontMatter(text);
-  if (!fields) return undefined;
+  return fields && agentOf(fields, body, file, warn);
+}
+
+/** As Claude Code reads a plugin's agent: what is missing or broken gets a default. */
+export function mendAgent(
+  text: string,
+  file: string,
+  warn: (message: string) => void,
+): DeclaredAgent {
+  const { fields = {}, body } = splitLeniently(text);
+  const written = textField(fields, "name");
+  const stem = basename(file, ".md").replace(/[^\w-]+/g, "-");
+  const name = [written.replace(/\s+/g, "-"), stem].find((name) => NAME.test(name));
+  const described = ["description", "when_to_use", "whenToUse"].map((key) =>
+    textField(fields, key),
+  );
+  const description = described.find(Boolean) ?? firstLineOf(body);
+  const mended = { ...fields, name: name ?? `_${stem.slice(0, 63)}`, description };
+  const agent = agentOf(mended, body || description, file, warn);
+  return { ...agent, aliases: [written || stem], isMended: true };
+}
+
+function agentOf(
+  fields: Fields,
+  body: string,
+  file: string,
+  warn: (message: string) => void,
+): DeclaredAgent {
   if (textField(fields, "kind") === "remote")
     throw new Error("it is a remote agent, which Tenon cannot reach.");
-  const name = (textField(fields, "name") || basename(file, ".md")).replace(/\s+/g, "-");
-  if (!/^[A-Za-z_][\w-]{0,63}$/.test(name))
+  const written = textField(fields, "name") || basename(file, ".md");
+  const name = written.replace(/\s+/g, "-");
+  if (!NAME.test(name))
     throw new Error(`"${name}" is no name. Use up to 64 letters, digits, _ and -, a letter first.`);
   const description = textField(fields, "description").replace(/\s+/g, " ");
   if (!description) throw new Error('it has no description. Add "description: …" at its top.');
@@ -90,6 +129,7 @@ export function parseAgent(
   return {
     name,
     description,
+    aliases: written === name ? undefined : [written],
     prompt: body,
     tools: listField(fields, "tools"),
     disallowedTools: listField(fields, "disallowedTools"),
@@ -105,7 +145,7 @@ function roleOf(model: string): string | undefined {
 }
 
 export function subagentOf(agent: DeclaredAgent, ctx: PluginContext<unknown>): Subagent {
-  const { name, description, modelRole } = agent;
+  const { name, description, aliases, modelRole } = agent;
   const factory: Subagent["factory"] = async (_model, section) => {
     const known = section.prompt === agent.prompt ? [...SETTINGS, ...DECLARATION] : SETTINGS;
     for (const key of Object.keys(section).filter((key) => !known.includes(key)))
@@ -117,7 +157,7 @@ export function subagentOf(agent: DeclaredAgent, ctx: PluginContext<unknown>): S
       tools: await toolsOf(agent, ctx),
     };
   };
-  return { name, description, modelRole, factory };
+  return { name, description, aliases, modelRole, factory };
 }
 
 async function toolsOf(

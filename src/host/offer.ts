@@ -18,7 +18,12 @@ export const toolFields = {
   flow: z.array(z.enum(["private", "outside", "sends"])).optional(),
 };
 export const marks = z.array(z.enum(["private", "outside"]));
-export const subagentFields = { name, description: z.string(), modelRole: z.string().optional() };
+export const subagentFields = {
+  name,
+  description: z.string(),
+  aliases: z.array(z.string()).optional(),
+  modelRole: z.string().optional(),
+};
 export const commandFields = {
   name: z.string().regex(/^\w[\w:-]*$/, "use letters, digits, _, - and :, with no slash"),
   description: z.string(),

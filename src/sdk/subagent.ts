@@ -44,6 +44,8 @@ export interface Subagent {
   name: string;
   /** Tells the model when to hand a task to it. */
   description: string;
+  /** Other names that a task may give for it. No alias takes another subagent's own name. */
+  aliases?: readonly string[];
   /** Used unless `subagents.<name>.model_role` is set. */
   modelRole?: string;
   factory: SubagentFactory;

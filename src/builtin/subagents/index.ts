@@ -11,7 +11,8 @@ interface BuiltInSubagent {
 
 /**
  * Each is a plugin that offers one subagent of the same name, with its `modelRole`. The plugin's
- * `config` is `subagents.<name>`, less `enabled`, `model_role` and `timeout`.
+ * `config` is `subagents.<name>`, less `enabled`, `model_role` and `timeout`. Any other subagent that it
+ * offers answers to its name, and is not listed.
  */
 export const builtInSubagents: Record<string, BuiltInSubagent> = {
   general: {

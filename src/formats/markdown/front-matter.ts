@@ -8,9 +8,18 @@ export type Fields = Readonly<Record<string, unknown>>;
 const MOST_CHARACTERS = 32_000;
 const FENCE = /^---[ \t]*$/;
 const PLAIN_ENTRY = /^([\w-]+):[ \t]+([^\s|>].*)$/;
+/** The keys that take something away count however they are indented. */
+const ENTRY_START = /^(?:([\w-]+)|\s+(tools|disallowedTools|disable-model-invocation))\s*:(.*)/;
+
+export interface Split {
+  fields?: Fields;
+  body: string;
+  /** Its front matter is broken, and was read entry by entry. */
+  isMended?: boolean;
+}
 
 /** Splits a Markdown file. `fields` is undefined where it has no front matter. Throws if broken. */
-export function splitFrontMatter(text: string): { fields?: Fields; body: string } {
+export function splitFrontMatter(text: string): Split {
   const lines = text.trimStart().split("\n");
   if (!FENCE.test(lines[0] ?? "")) return { body: text.trim() };
   const end = lines.findIndex((line, index) => index > 0 && FENCE.test(line));
@@ -20,6 +29,40 @@ export function splitFrontMatter(text: string): { fields?: Fields; body: string 
     throw new Error(`its front matter has over ${MOST_CHARACTERS} characters. Shorten it.`);
   const body = lines.slice(end + 1).join("\n");
   return { fields: parseFields(head.map(withPlainKey)), body: body.trim() };
+}
+
+/** For a bundle's files, which the user cannot correct, and their own product loads as they are. */
+export function splitLeniently(text: string): Split {
+  try {
+    return splitFrontMatter(text);
+  } catch (error) {
+    const [, ...lines] = text.trimStart().split("\n");
+    const fence = lines.findIndex((line) => FENCE.test(line));
+    const end = fence < 0 ? lines.findIndex((line) => !line.trim()) : fence;
+    const head = lines.slice(0, end);
+    if (end < 0 || head.join("\n").length > MOST_CHARACTERS) throw error;
+    const body = lines.slice(end + 1).join("\n");
+    return { fields: entriesOf(head.map(withPlainKey)), body: body.trim(), isMended: true };
+  }
+}
+
+/** Each entry by itself, so that a broken description does not cost the list of tools. */
+function entriesOf(lines: readonly string[]): Fields {
+  const entries: { key: string; rest: string[] }[] = [];
+  for (const line of lines) {
+    const [, plain, indented, value = ""] = ENTRY_START.exec(line) ?? [];
+    const key = plain ?? indented;
+    if (key) entries.push({ key, rest: [value.trim()] });
+    else entries.at(-1)?.rest.push(line);
+  }
+  // The first of a name counts: a later one is most often a line of an example.
+  const values = entries.reverse().map(({ key, rest }) => {
+    const text = rest.join("\n");
+    const { value } = parseYaml([`value: ${text}`]);
+    const plain = text.replace(/^\s*- |["[\]]/gm, "");
+    return [key, isRecord(value) ? value.value : plain];
+  });
+  return Object.fromEntries(values);
 }
 
 /** A field that is not known is passed over, so `tools` must count however it was pasted. */

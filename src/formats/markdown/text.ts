@@ -21,3 +21,8 @@ export function toText(bytes: Uint8Array): string {
     .replace(/^\uFEFF+/, "")
     .replace(/\r\r\n|\r\n?/g, "\n");
 }
+
+/** What stands in for the description of a file that has none. */
+export function firstLineOf(body: string): string {
+  return (body.trim().split("\n")[0] ?? "").replace(/^#+ /, "").trim().slice(0, 200);
+}

@@ -44,13 +44,13 @@ export function buildRegistry(plugins: readonly Loaded[], context: HostContext):
       .filter(({ group }) => groupIsOn(group))
       .filter(({ name }) => !only || candidate.source !== "core" || only.includes(name)),
   );
-  const isReplaced = (plugin: Loaded): boolean =>
+  const isReplaced = (plugin: Loaded, wanted: string): boolean =>
     plugin.candidate.isBuiltInSubagent === true &&
     plugins.some(
-      (other) => other !== plugin && other.offer.subagents.some(({ name }) => name === plugin.name),
+      (other) => other !== plugin && other.offer.subagents.some(({ name }) => name === wanted),
     );
   const subagents = withNames("subagent", plugins, notices, (plugin) =>
-    isReplaced(plugin) ? [] : plugin.offer.subagents,
+    plugin.offer.subagents.filter(({ name }) => !isReplaced(plugin, name)),
   );
   const commands = withNames("command", plugins, notices, ({ offer }) => offer.commands);
   const skills = withNames("skill", plugins, notices, ({ offer }) => offer.skills);
@@ -98,6 +98,9 @@ function withNames<Item extends { name: string }>(
     let name = prefixed.slice(0, LONGEST_NAME);
     for (let n = 2; owners.has(name); n++) name = `${prefixed.slice(0, LONGEST_NAME - 4)}_${n}`;
     owners.set(name, plugin);
+    // Bundles ask for their agents as `plugin:agent`, so many have one with the same name.
+    const areBundles = [owner, plugin].every((it) => it?.candidate.found?.format === "bundle");
+    if (kind === "subagent" && areBundles) return name;
     notices.push(
       `${owner?.name} and ${plugin.name} both offer the ${kind} "${wanted}". The one from ${plugin.name} is "${name}".`,
     );

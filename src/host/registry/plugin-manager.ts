@@ -61,7 +61,8 @@ export class PluginManager {
       offerChanged: () => this.rebuild(),
       catalog: {
         tools: async () => this.registry.tools.map(({ info, plugin }) => ({ ...info, plugin })),
-        subagents: async () => this.registry.subagents.map(listed),
+        subagents: async () =>
+          this.registry.subagents.filter(({ isListed }) => isListed).map(listed),
         skills: async () => this.registry.skills.map((one) => listed({ ...one.skill, ...one })),
         readSkill: async (name) =>
           structuredClone(this.registry.skills.find(({ skill }) => skill.name === name)?.skill),

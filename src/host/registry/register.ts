@@ -148,6 +148,9 @@ export function registerSubagent(
 
   return {
     name,
+    fullName: `${plugin}:${offer.name}`,
+    aliases: offer.aliases ?? [],
+    isListed: !loaded.candidate.isBuiltInSubagent || name === plugin,
     description: offer.description,
     plugin,
     role,

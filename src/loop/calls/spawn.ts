@@ -78,11 +78,14 @@ function findSubagent(
   task: string,
 ): RegisteredSubagent {
   const all = extensions.subagents();
-  const subagent = all.find((candidate) => candidate.name === name);
+  const subagent =
+    all.find((candidate) => candidate.name === name) ??
+    all.find(({ fullName }) => fullName === name) ??
+    all.find(({ aliases }) => aliases.includes(name));
   if (!subagent) {
     const hint = suggest(
       String(name),
-      all.map((candidate) => candidate.name),
+      all.filter(({ isListed }) => isListed).map((candidate) => candidate.name),
     );
     throw invalidArgument(`There is no subagent "${name}".${hint}`);
   }
