@@ -25,6 +25,7 @@ const shape = strict({
   ).optional(),
   configRequirements: names.optional(),
   config: z.record(z.string(), z.unknown()).optional(),
+  stateVersion: z.int().min(1).optional(),
   permissions: names.max(200).optional(),
   trustLevel: z.enum(["built-in", "trusted", "standard", "untrusted"]).optional(),
   hookTimeout: z.number().positive().optional(),

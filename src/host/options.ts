@@ -103,6 +103,8 @@ export interface HostOptions {
   };
   /** A built-in has no quota. */
   storage(name: string, trust: TrustLevel): Pick<Services, "persistence" | "vectorStore">;
+  /** For the versions of the plugins' state. A plugin that is only looked at has none. */
+  store?: StateStore | undefined;
   dataDir(storage: string): string;
   approvers: "owner" | "others";
   /** `.tenon` is a link, and the operator has accepted where it leads. */
@@ -115,6 +117,13 @@ export interface HostOptions {
   /** Takes an event that belongs to no thread. */
   publish(event: PluginEvent): void;
   observer?: Observer | undefined;
+}
+
+export interface StateStore {
+  persistence(plugin: string, quotaBytes: number): Services["persistence"];
+  pluginBytes(plugin: string): Promise<number>;
+  /** Throws `thread_busy` while another holds it. */
+  lease(id: string): Promise<{ lost: AbortSignal; release(): Promise<void> }>;
 }
 
 /** How the testing kit sees what the plugins of a host do. */

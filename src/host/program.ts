@@ -48,6 +48,8 @@ export interface Program {
   configure(params: Record<string, unknown>): Promise<Checked<Json>>;
   /** Runs the factory. The offer has been checked. */
   start(api: HostApi): Promise<Offer>;
+  /** After `start`, and before anything else. */
+  migrate(from: number, signal: AbortSignal): Promise<void>;
   checkTool(
     tool: ToolAddress,
     args: Args,

@@ -17,7 +17,7 @@ export interface Member {
 
 type Method = (...args: unknown[]) => unknown;
 
-interface Lifecycle extends Pick<Contributions, "onUnload" | "healthCheck"> {
+interface Lifecycle extends Pick<Contributions, "onUnload" | "healthCheck" | "migrate"> {
   onLoad?(ctx: PluginContext<never>): FactoryResult;
 }
 
@@ -36,6 +36,8 @@ export function pluginFromClass(manifest: Manifest, PluginType: PluginClass): Pl
       ctx.onDispose(() => instance.onUnload?.());
       return {
         healthCheck: instance.healthCheck?.bind(instance),
+        // Without a `stateVersion`, a member of that name is the class's own business.
+        migrate: manifest.stateVersion ? instance.migrate?.bind(instance) : undefined,
         ...more,
         tools: [...toolsOf(instance), ...(more.tools ?? [])],
         toolGroups: [...(await groupsOf(instance)), ...(more.toolGroups ?? [])],

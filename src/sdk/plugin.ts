@@ -25,6 +25,8 @@ export interface Manifest<S extends Schema = Schema> {
   configRequirements?: readonly string[];
   /** The plugin's parameters. A field with `secret: true` in its metadata is masked. */
   config?: S;
+  /** The version of the form in which it stores its state, from 1. A higher one runs `migrate`. */
+  stateVersion?: number;
   /** May hold `{config.key}`. */
   permissions?: readonly string[];
   /** Can narrow what the operator allows, and never widen it. */
@@ -85,6 +87,8 @@ export interface Contributions {
   schedules?: readonly Schedule[];
   /** For the flow rule: the marks that come with any text that this plugin gives a thread. */
   flow?: readonly Mark[];
+  /** Brings older state up to the manifest's `stateVersion`. `from` is 0 for state that had none. */
+  migrate?: (from: number) => Awaitable<unknown>;
   /** Deletes what the plugin keeps of them outside `call.state`. It may be called more than once. */
   onDelete?: (deleted: Deleted) => Awaitable<unknown>;
   onUnload?: () => Awaitable<unknown>;

@@ -89,6 +89,8 @@ export interface Store {
   persistence(plugin: string, quotaBytes: number): Persistence;
   /** Its private collections. They share the quota with the key-value store. */
   vectorStore(plugin: string, quotaBytes: number): VectorStore;
+  /** What the two hold together. */
+  pluginBytes(plugin: string): Promise<number>;
   close(): Promise<void>;
 }
 

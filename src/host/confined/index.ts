@@ -128,6 +128,10 @@ export class ConfinedProgram implements Program {
     return offer;
   }
 
+  migrate(from: number, signal: AbortSignal): Promise<void> {
+    return this.runOnce(signal, ({ ask }) => ask("migrate", { from }));
+  }
+
   async checkTool(
     tool: ToolAddress,
     args: Args,
@@ -177,13 +181,8 @@ export class ConfinedProgram implements Program {
     return this.call(call, false, running("runCommand", [name, args], call));
   }
 
-  async runSchedule(name: string, signal: AbortSignal): Promise<void> {
-    await this.supervisor.run({
-      caller: { timeout: this.options.loadSeconds, startOver: (ready) => ready },
-      signal,
-      isRepeatable: false,
-      send: ({ ask }) => ask("runSchedule", { name }),
-    });
+  runSchedule(name: string, signal: AbortSignal): Promise<void> {
+    return this.runOnce(signal, ({ ask }) => ask("runSchedule", { name }));
   }
 
   async languageModel(address: ModelAddress): Promise<ChatModel> {
@@ -228,6 +227,16 @@ export class ConfinedProgram implements Program {
   private ask(send: Job["send"], seconds = this.options.loadSeconds): Promise<unknown> {
     const deadline = { seconds, message: `It took more than ${seconds} s.` };
     return withDeadline(deadline, (signal, clock) => this.askWithin(signal, clock, send));
+  }
+
+  /** Work that no user answers for, and that is not begun again if its process dies. */
+  private async runOnce(signal: AbortSignal, send: Job["send"]): Promise<void> {
+    await this.supervisor.run({
+      caller: { timeout: this.options.loadSeconds, startOver: (ready) => ready },
+      signal,
+      isRepeatable: false,
+      send,
+    });
   }
 
   /** A call that no user answers for. */

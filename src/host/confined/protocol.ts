@@ -40,6 +40,7 @@ export interface Requests {
   import: { name?: string; bundle: string; path: string; exportName?: string };
   configure: Record<string, unknown>;
   start: Pick<HostApi, "workspace" | "dataDir" | "approvers">;
+  migrate: { from: number };
   /** One of the requests below, which the process notes as begun before it carries it out. */
   call: { mark: Mark; method: keyof Requests; params: unknown };
   checkTool: { tool: ToolAddress; args: Args };

@@ -25,8 +25,9 @@ import { admit } from "./admit.js";
 import { importScopeOf } from "./import/scope.js";
 import { openPlugin } from "./open.js";
 import { configure } from "./params.js";
+import { beginStateChange, type StateChange } from "./state-version.js";
 
-type Phase = "import" | "admission" | "configuration" | "start";
+type Phase = "import" | "admission" | "configuration" | "start" | "migration";
 
 /**
  * Takes one plugin from its name to its offer. Throws a `ConfigurationError` when its parameters
@@ -52,12 +53,14 @@ export async function loadPlugin(candidate: Candidate, context: HostContext): Pr
     context.offerChanged();
   };
 
-  const inPhase = <T>(next: Phase, work: () => Promise<T>): Promise<T> => {
+  const inPhase = <T>(next: Phase, work: (signal: AbortSignal) => Promise<T>): Promise<T> => {
     phase = next;
     const extra = next === "start" ? (candidate.extraStartSeconds ?? 0) : 0;
     const seconds = options.plugins.load_timeout + extra;
     const message = `It took more than ${seconds} s. Look for an await that never ends, or raise plugins.load_timeout.`;
-    return withDeadline({ seconds, message, signal: closing }, () => during(name, undefined, work));
+    return withDeadline({ seconds, message, signal: closing }, (signal) =>
+      during(name, undefined, () => work(signal)),
+    );
   };
   const unload = async (): Promise<void> => {
     const message = `Plugin ${name} took more than ${seconds} s to unload, and was left behind.`;
@@ -68,6 +71,7 @@ export async function loadPlugin(candidate: Candidate, context: HostContext): Pr
   };
 
   assertGrants(candidate, options);
+  let change: StateChange | undefined;
   try {
     const opened = await inPhase("import", () =>
       openPlugin(candidate, options, {
@@ -85,11 +89,15 @@ export async function loadPlugin(candidate: Candidate, context: HostContext): Pr
     const { workspace } = options.policy;
     const holder = holderOf({ name, trust, manifestTrust, declared, grants, config, workspace });
     options.observer?.configured(manifest, config);
+    // Before the factory, which must not meet state that is newer or that another process migrates.
+    phase = "migration";
+    change = await beginStateChange(candidate, manifest.stateVersion ?? 0, context);
     const offered = await inPhase("start", () =>
       opened.start({ ...createHostApi(candidate, holder, unloaded.signal, context), offerTools }),
     );
     const schedules = await parseSchedules(offered.schedules);
     const offer = withSkillFolders({ ...offered, ...changed }, holder, candidate, options);
+    await change?.finish((from) => inPhase("migration", (signal) => opened.migrate(from, signal)));
     options.observer?.started(name, offer);
     loaded = { name, candidate, holder, program, blame, offer, schedules, unload };
     return loaded;
@@ -99,6 +107,8 @@ export async function loadPlugin(candidate: Candidate, context: HostContext): Pr
     if ((phase as Phase) === "configuration" && cause instanceof ConfigurationError) throw cause;
     const message = options.secrets.mask(`Plugin ${name} failed at ${phase}: ${messageOf(cause)}`);
     throw new TenonError("plugin_failed", message, { cause });
+  } finally {
+    await change?.release();
   }
 }
 

@@ -80,6 +80,7 @@ export function hostOptions(
         vectorStore: store.vectorStore(name, quota),
       };
     },
+    store,
     dataDir: (storage) => join(state, "data", storage),
     approvers,
     isStateLinkAccepted,

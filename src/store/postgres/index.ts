@@ -66,6 +66,11 @@ export async function openPostgresStore(
         const { handleRequest } = await import("./vectors/index.js");
         return handleRequest(databaseFor(plugin), { plugin, bytes }, method, request);
       }),
+    async pluginBytes(plugin) {
+      const sql = "SELECT bytes FROM tenon.plugin_usage WHERE plugin = $1";
+      const [row] = await metadata.query<{ bytes: number }>(sql, plugin);
+      return Number(row?.bytes ?? 0);
+    },
     close,
   };
 }

@@ -38,6 +38,10 @@ export async function openSqliteStore(
         const { handleRequest } = await import("./vectors/index.js");
         return handleRequest(db, { plugin, bytes }, method, request);
       }),
+    async pluginBytes(plugin) {
+      const sql = "SELECT bytes FROM plugin_usage WHERE plugin = ?";
+      return db.get<{ bytes: number }>(sql, plugin)?.bytes ?? 0;
+    },
     async close() {
       await leases.releaseAll();
       db.close();

@@ -41,6 +41,7 @@ const handlers: Handlers = {
   },
   configure: (params) => plugin.configure(params),
   start: (places) => loading(() => plugin.start(remoteHost(host, services, places))),
+  migrate: ({ from }) => plugin.migrate(from),
   call({ mark, method, params }, cancellation) {
     if (progress.begin(mark))
       return progress.during(mark, () => handlers[method](params as never, cancellation));

@@ -40,6 +40,7 @@ const contributions = strict({
   skills: z.array(skill),
   schedules: z.array(strict({ ...scheduleFields, run: fn })),
   flow: marks,
+  migrate: fn,
   onDelete: fn,
   onUnload: fn,
   healthCheck: fn,

@@ -96,7 +96,9 @@ export class Instance implements Program {
     signal.throwIfAborted();
     this.given = checkContributions(returned);
     this.tools = toolsOf(this.given).map(([tool]) => tool);
-    const { name } = this.manifest;
+    const { name, stateVersion } = this.manifest;
+    if (this.given.migrate && !stateVersion)
+      throw new Error('Its "migrate" would never run. Add "stateVersion: 1" to its manifest.');
     this.providers = new Providers(name, this.given.providers);
     // Checked first, so that no event with a type that is not the plugin's own gets out.
     const offer = checkOffer(name, offerOf(name, this.given));
@@ -104,6 +106,10 @@ export class Instance implements Program {
     isStarted = true;
     if (early) await this.setTools(early, host);
     return offer;
+  }
+
+  async migrate(from: number): Promise<void> {
+    await this.given.migrate?.(from);
   }
 
   async checkTool(address: ToolAddress, args: Args): Promise<CheckedArgs> {
