@@ -1,4 +1,4 @@
-import type { Services, TrustLevel } from "../sdk/index.js";
+import type { Call, Services, TrustLevel } from "../sdk/index.js";
 
 /** What the operator has decided about a foreign plugin, and its adapter cannot see in `ctx`. */
 export interface AdapterOptions {
@@ -18,6 +18,8 @@ export interface AdapterOptions {
   startSeconds: number;
   /** Has the host mask a value. */
   keepSecret(value: string): void;
+  /** The programs that `work` starts get the home of this thread's user, also outside a call. */
+  forUserOf<T>(metadata: Call["metadata"], work: () => T): T;
   /** The services for all but its servers. A replay starts those, and must run nothing else. */
   hookServices(services: Services): Services;
 }

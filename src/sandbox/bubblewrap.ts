@@ -1,8 +1,11 @@
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { isWithin, realPath } from "../policy/paths.js";
+import { join } from "node:path";
+import { isFolder } from "../base/files.js";
+import { below, isWithin, realPath } from "../policy/paths.js";
 import type { Launch } from "./launch.js";
 import { accessTo, foldersToPin, type Rule } from "./layout.js";
+import { type Fixtures, privateFolder } from "./private-folder.js";
 import { reserve } from "./watcher.js";
 
 export interface View {
@@ -12,7 +15,20 @@ export interface View {
   /** Links that must stay as they are. */
   links?: readonly string[];
   network: boolean;
+  /** Where its home and /tmp are kept. Without it, both are discarded when it ends. */
+  keptIn?: string | undefined;
+  /** Folders that are shown at another path than their own, in the place of all that is there. */
+  moved?: readonly Moved[];
 }
+
+export interface Moved {
+  from: string;
+  to: string;
+  access: "read" | "write";
+}
+
+/** For each path, the options that put something there. */
+type Steps = Map<string, string[]>;
 
 /**
  * The environment and the mounts go through a pipe. So they are not shown by `ps`, and a variable
@@ -43,12 +59,12 @@ export function inBubblewrap(program: string, launch: Launch, view: View): Launc
   };
 }
 
-function mounts({ rules, names }: View, cwd: string): string[] {
+function mounts({ rules, names, keptIn, moved = [] }: View, cwd: string): string[] {
   // To cover a missing path, bubblewrap would create it. Such a path is reserved instead.
   const present = rules.filter(({ path }) => existsSync(path));
   const isShown = (path: string): boolean => accessTo(path, present) !== "none";
-  const steps = new Map<string, string[]>();
-  const covers: string[] = [];
+  const steps: Steps = new Map();
+  let covers: string[] = [];
 
   const home = realPath(homedir());
   if (!isShown(home) && home !== "/") steps.set(home, ["--tmpfs", home]);
@@ -73,9 +89,46 @@ function mounts({ rules, names }: View, cwd: string): string[] {
   }
   steps.set("/proc", ["--proc", "/proc"]).set("/dev", ["--dev", "/dev"]);
   if (!isShown("/")) covers.push("/");
+  for (const { from, to, access } of moved) {
+    for (const path of steps.keys()) if (isWithin(to, path)) steps.delete(path);
+    covers = covers.filter((path) => !isWithin(to, path));
+    steps.set(to, [access === "write" ? "--bind" : "--ro-bind", from, to]);
+  }
+  // The home may lie in /tmp, so it goes first.
+  for (const [name, top] of Object.entries({ home, tmp: "/tmp" })) {
+    const isEmpty = steps.get(top)?.[0] === "--tmpfs" && !covers.includes(top);
+    if (keptIn && isEmpty) keep(steps, top, join(keptIn, name));
+  }
 
   return [
     ...[...steps].sort(([a], [b]) => a.length - b.length).flatMap(([, step]) => step),
     ...covers.flatMap((path) => ["--remount-ro", path]),
   ];
+}
+
+/** Puts the private folder that is kept in `base` at `top`, around whatever is mounted there. */
+function keep(steps: Steps, top: string, base: string): void {
+  const isMount = (path: string): boolean =>
+    !["--dir", "--symlink", undefined].includes(steps.get(path)?.[0]);
+  const inside = [...steps.keys()].filter((path) => below(top, path));
+  const mounted = inside.filter(isMount);
+  const wanted = inside
+    .filter((path) => !mounted.some((other) => below(other, path)))
+    .map((path) => {
+      const [option, source = ""] = steps.get(path) ?? [];
+      if (!isMount(path)) steps.delete(path);
+      const isFile = option?.endsWith("bind") && !isFolder(source);
+      return [
+        below(top, path),
+        option === "--symlink" ? source : isFile ? "file" : "folder",
+      ] as const;
+    });
+
+  const { path: folder, fixtures } = privateFolder(base, new Map(wanted) as Fixtures);
+  steps.set(top, ["--bind", folder, top]);
+  for (const [name, kind] of fixtures) {
+    const path = join(top, name);
+    if (!kind.startsWith("/") && !mounted.some((other) => isWithin(other, path)))
+      steps.set(path, ["--bind", join(folder, name), path]);
+  }
 }

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { text } from "node:stream/consumers";
 import { messageOf, TenonError } from "../base/errors.js";
-import { inBubblewrap } from "./bubblewrap.js";
+import { inBubblewrap, type View } from "./bubblewrap.js";
 import { findProgram, pathFolders } from "./command-line.js";
 import { gitSettings } from "./git-settings.js";
 import type { Launch, Limits } from "./launch.js";
@@ -19,7 +19,14 @@ type SandboxStatus = Sandbox | { kind: "none"; problem: string };
 interface ConfineOptions {
   sees?: "system" | "toolchains" | "node";
   proxy?: ProcessProxy | undefined;
+  /** A folder in which its home and /tmp are kept. Without one, both are discarded when it ends. */
+  keptIn?: string | undefined;
 }
+
+type Extras = Pick<View, "keptIn" | "moved"> & Pick<ConfineOptions, "proxy">;
+
+/** The one folder that is new in every sandbox of bubblewrap's, whatever else is shown. */
+const GIT_SETTINGS = "/dev/.git-settings";
 
 const PROBE_MILLISECONDS = 10_000;
 const APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
@@ -53,19 +60,25 @@ export async function canSandbox(): Promise<boolean> {
 export async function confine(
   launch: Launch,
   limits: Limits,
-  { sees = "system", proxy }: ConfineOptions = {},
+  { sees = "system", proxy, keptIn }: ConfineOptions = {},
 ): Promise<Launch> {
   const found = await describeSandbox();
   if (found.kind === "none") throw new TenonError("permission_denied", found.problem);
   const wrap = proxy ? throughProxy(proxy) : enclose;
-  if (sees === "node") return wrap(found, launch, limits, nodeFiles());
-  if (sees === "system") return wrap(found, launch, limits, systemFolders());
+  if (sees === "node") return wrap(found, launch, limits, nodeFiles(), { keptIn });
+  if (sees === "system") return wrap(found, launch, limits, systemFolders(), { keptIn });
 
-  const git = await gitSettings(launch.cwd, limits);
+  const canMount = found.kind === "bubblewrap";
+  const git = await gitSettings(launch.cwd, limits, canMount ? GIT_SETTINGS : undefined);
   try {
-    const seen = [...systemFolders(), ...toolchains(limits.write), git.folder];
+    const seen = [
+      ...systemFolders(),
+      ...toolchains(limits.write),
+      ...(canMount ? [] : [git.folder]),
+    ];
+    const moved = [{ from: git.folder, to: GIT_SETTINGS, access: "read" } as const];
     const env = { ...launch.env, ...git.env };
-    const inner = await wrap(found, { ...launch, env }, limits, seen);
+    const inner = await wrap(found, { ...launch, env }, limits, seen, { keptIn, moved });
     return { ...inner, cleanUp: () => git.remove().finally(inner.cleanUp) };
   } catch (error) {
     await git.remove();
@@ -74,13 +87,16 @@ export async function confine(
 }
 
 function throughProxy(proxy: ProcessProxy): typeof enclose {
-  return async (sandbox, launch, limits, system) => {
+  return async (sandbox, launch, limits, system, extras) => {
     const own = {
       read: [...(limits.own?.read ?? []), NODE_PRELOAD],
       write: limits.own?.write ?? [],
     };
     const closed = { ...limits, own, network: false };
-    const inner = await enclose(sandbox, launch, closed, [...system, ...nodeFiles()], proxy);
+    const inner = await enclose(sandbox, launch, closed, [...system, ...nodeFiles()], {
+      ...extras,
+      proxy,
+    });
     const cleanUp = async (): Promise<void> => {
       proxy.close();
       await inner.cleanUp?.();
@@ -94,15 +110,21 @@ async function enclose(
   launch: Launch,
   limits: Limits,
   system: readonly string[],
-  proxy?: ProcessProxy,
+  { proxy, ...extras }: Extras = {},
 ): Promise<Launch> {
   const rules = layOut({ ...limits, hidden: [...limits.hidden, ...SYSTEM_SECRETS] }, system);
   const { read, write, own, links = [] } = limits;
   if (sandbox.kind === "seatbelt")
-    return inSeatbelt(launch, withLinks(rules, links), proxy ?? limits.network);
+    return inSeatbelt(launch, withLinks(rules, links), proxy ?? limits.network, extras.keptIn);
   const names = [...system, ...read, ...write, ...(own ? [...own.read, ...own.write] : [])];
   const inner = proxy ? withHandOver(launch, proxy) : launch;
-  return inBubblewrap(sandbox.program, inner, { rules, names, links, network: limits.network });
+  return inBubblewrap(sandbox.program, inner, {
+    rules,
+    names,
+    links,
+    network: limits.network,
+    ...extras,
+  });
 }
 
 async function probe(): Promise<SandboxStatus> {

@@ -15,17 +15,22 @@ const LOOK_UP_MILLISECONDS = 5000;
 const authors = new Map<string, Promise<string[]>>();
 
 export interface GitSettings {
-  /** The command must be able to read this. */
+  /** The command must be able to read this, at `shownAt` if that was given. */
   folder: string;
   env: Record<string, string>;
   remove(): Promise<void>;
 }
 
 /** Stands in for the user's own git config, which may hold tokens. A repository's config wins. */
-export async function gitSettings(cwd: string, limits: Limits): Promise<GitSettings> {
+export async function gitSettings(
+  cwd: string,
+  limits: Limits,
+  shownAt?: string,
+): Promise<GitSettings> {
   const author = await authorIn(cwd);
   const folder = await realpath(await mkdtemp(join(tmpdir(), "tenon-git-")));
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
+  const inside = (name: string): string => join(shownAt ?? folder, name);
   const files = new Map<string, string[]>();
   const isReadable = (path: string): boolean =>
     limits.read.some((top) => isWithin(top, path)) &&
@@ -39,20 +44,21 @@ export async function gitSettings(cwd: string, limits: Limits): Promise<GitSetti
     '[init] templateDir = ""',
   ];
   for (const [top, paths] of byRepository(limits)) {
-    const [config, ignore] = [join(folder, `${files.size}`), join(folder, `${files.size}.ignore`)];
+    const [config, ignore] = [`${files.size}`, `${files.size}.ignore`];
     const patterns = paths.map((path) => `/${literal(relative(top, path))}`);
-    files.set(ignore, patterns).set(config, [`[core] excludesFile = ${quoted(ignore)}`]);
-    main.push(`[includeIf ${quoted(`gitdir:${literal(top)}/.git`)}] path = ${quoted(config)}`);
+    files.set(ignore, patterns).set(config, [`[core] excludesFile = ${quoted(inside(ignore))}`]);
+    main.push(
+      `[includeIf ${quoted(`gitdir:${literal(top)}/.git`)}] path = ${quoted(inside(config))}`,
+    );
   }
-  const file = join(folder, "config");
   try {
-    for (const [path, lines] of files.set(file, main))
-      await writeFile(path, `${lines.join("\n")}\n`);
+    for (const [name, lines] of files.set("config", main))
+      await writeFile(join(folder, name), `${lines.join("\n")}\n`);
   } catch (error) {
     await remove();
     throw error;
   }
-  return { folder, env: { GIT_CONFIG_GLOBAL: file }, remove };
+  return { folder, env: { GIT_CONFIG_GLOBAL: inside("config") }, remove };
 }
 
 /** The hidden paths that exist, by the repository that holds them or that `git init` would make. */

@@ -1,10 +1,12 @@
 import { once } from "node:events";
 import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
+import { below, realPath } from "../policy/paths.js";
 import type { Launch } from "./launch.js";
-import { foldersToPin, type Rule } from "./layout.js";
+import { accessTo, foldersToPin, type Rule } from "./layout.js";
+import { type Fixtures, privateFolder } from "./private-folder.js";
 import { type ProcessProxy, withProxyVariables } from "./proxy/route.js";
 
 export const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
@@ -53,7 +55,11 @@ function networkRules(network: Network): string[] {
 }
 
 /** The arguments of sandbox-exec. Paths are parameters, so none can be read as part of a rule. */
-export function seatbeltOptions(rules: readonly Rule[], network: Network): string[] {
+export function seatbeltOptions(
+  rules: readonly Rule[],
+  network: Network,
+  pinned: readonly string[] = [],
+): string[] {
   const definitions: string[] = [];
   const parameter = (path: string): string => {
     const name = `P${definitions.length}`;
@@ -68,30 +74,47 @@ export function seatbeltOptions(rules: readonly Rule[], network: Network): strin
       `(${access === "write" ? "allow" : "deny"} file-write* ${filter})`,
     ];
   });
-  for (const path of foldersToPin(rules)) {
+  for (const path of [...foldersToPin(rules), ...pinned]) {
     lines.push(`(deny file-write-unlink (literal ${parameter(path)}))`);
   }
   return ["-p", [BASE, ...networkRules(network), ...lines].join("\n"), ...definitions];
 }
 
-/** Seatbelt cannot mount a private /tmp, so the process gets a folder of its own as TMPDIR. */
+/** Seatbelt cannot mount, so the process gets folders of its own as TMPDIR and HOME. */
 export async function inSeatbelt(
   launch: Launch,
   rules: readonly Rule[],
   way: boolean | ProcessProxy,
+  keptIn?: string,
 ): Promise<Launch> {
   const network = typeof way === "boolean" ? way : await listenFor(way);
   const env =
     typeof network === "boolean" ? launch.env : withProxyVariables(launch.env, network.port, []);
-  const temporary = await realpath(await mkdtemp(join(tmpdir(), "tenon-command-")));
-  const options = seatbeltOptions([...rules, { path: temporary, access: "write" }], network);
+  const own = keptIn
+    ? keptFolders(realPath(keptIn), rules)
+    : { TMPDIR: await realpath(await mkdtemp(join(tmpdir(), "tenon-command-"))) };
+  const folders = Object.values(own);
+  const writable = folders.map((path): Rule => ({ path, access: "write" }));
+  const options = seatbeltOptions([...rules, ...writable], network, folders);
   return {
     ...launch,
     argv: [SANDBOX_EXEC, ...options, "--", ...launch.argv],
     // macOS itself keeps the loader's variables (DYLD_*) from acting on sandbox-exec.
-    env: { ...env, TMPDIR: temporary },
-    cleanUp: () => rm(temporary, { recursive: true, force: true }),
+    env: { ...env, ...own },
+    ...(!keptIn && { cleanUp: () => rm(own.TMPDIR, { recursive: true, force: true }) }),
   };
+}
+
+/** What the process may reach in the real home is linked from its own, so `~` still finds it. */
+function keptFolders(keptIn: string, rules: readonly Rule[]): { TMPDIR: string; HOME?: string } {
+  const TMPDIR = privateFolder(join(keptIn, "tmp"), new Map()).path;
+  const home = realPath(homedir());
+  if (accessTo(home, rules) !== "none") return { TMPDIR };
+  const shown = rules.filter(({ path, access }) => access !== "none" && below(home, path));
+  const links = shown
+    .filter(({ path }) => !shown.some((other) => below(other.path, path)))
+    .map(({ path }) => [below(home, path), path] as const);
+  return { TMPDIR, HOME: privateFolder(join(keptIn, "home"), new Map(links) as Fixtures).path };
 }
 
 /** The process shares the host's loopback, so its proxy gets a port there. */

@@ -14,6 +14,7 @@ import type { Found } from "../discover/found.js";
 import { installedFolder } from "../lock/lock-file.js";
 import type { HostOptions } from "../options.js";
 import { forReplay } from "../services/checks.js";
+import { forUserOf } from "../services/kept.js";
 
 /** What a person needs to know of a foreign plugin, besides its permissions. */
 export interface Contents {
@@ -123,6 +124,7 @@ export function adapterOptions(
         options.secrets.add(secret);
       }
     },
+    forUserOf,
     hookServices: (services) => (options.isReplay ? forReplay(services) : services),
   };
 }

@@ -2,10 +2,11 @@ import { withDeadline } from "../../base/deadline.js";
 import { messageOf } from "../../base/errors.js";
 import type { Deleted } from "../../sdk/plugin.js";
 import { during } from "../services/current-call.js";
+import { deleteKept } from "../services/kept.js";
 import { holding } from "./holds.js";
 import type { PluginManager } from "./plugin-manager.js";
 
-/** Runs every plugin's `onDelete`, and returns a sentence for each that failed. */
+/** Runs every plugin's `onDelete`, and deletes what programs kept. Returns a sentence for each failure. */
 export async function runOnDelete(manager: PluginManager, deleted: Deleted): Promise<string[]> {
   const { options, closing } = manager.context;
   const failures = manager.enabled.map(async ({ loaded, status }) => {
@@ -25,5 +26,10 @@ export async function runOnDelete(manager: PluginManager, deleted: Deleted): Pro
       return [`${name} failed in onDelete: ${options.secrets.mask(messageOf(error))}`];
     }
   });
-  return (await Promise.all(failures)).flat();
+  const failed = (await Promise.all(failures)).flat();
+  // Last, since a plugin may end its programs, or run one more, in its `onDelete`.
+  await deleteKept(deleted, options).catch((error) =>
+    failed.push(`The files of confined programs were not deleted: ${messageOf(error)}`),
+  );
+  return failed;
 }

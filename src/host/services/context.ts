@@ -39,6 +39,8 @@ export interface ServiceOptions {
   isSecret: (name: string, value: string) => boolean;
   /** Set when the plugin's commands are its own code, and so need no `shell` permission. */
   own?: { read: readonly string[]; dataDir: string; memoryMb: number };
+  /** Where the home and /tmp of a program that starts now are kept. Without it, they do not last. */
+  keptIn?: (actingFor: readonly Holder[]) => string;
   network?: Network | undefined;
   /** Missing where no thread is served, as in a login. */
   flow?: ServiceFlow | undefined;

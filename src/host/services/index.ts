@@ -14,6 +14,7 @@ import { type CallScope, createServiceContext, type ServiceOptions } from "./con
 import { currentCall } from "./current-call.js";
 import { createFetch } from "./fetch.js";
 import { createFiles } from "./files.js";
+import { keptFolderOf } from "./kept.js";
 import { createShell } from "./shell.js";
 import type { HostServices } from "./table.js";
 
@@ -62,8 +63,10 @@ export function createHostApi(
   const context = { policy, holder, workspace, unloaded, current, isSecret, own, network, emit };
 
   const flow = createServiceFlow(host, candidate, holder);
+  const keptIn: ServiceOptions["keptIn"] = (actingFor) =>
+    keptFolderOf(candidate, actingFor, options);
 
-  const { request, ...system } = createSystemServices({ ...context, flow });
+  const { request, ...system } = createSystemServices({ ...context, flow, keptIn });
   const implemented: HostServices = {
     ...system,
     ...options.storage(isAdapter ? adapterStorage(storage) : storage, trust),

@@ -135,7 +135,8 @@ async function prepareOwn(
 
 function within(bounds: Bounds, launch: Launch, context: ServiceContext): Promise<Launch> {
   const proxy = bounds.proxy && new CommandProxy(context, bounds.proxy);
-  return confine(launch, bounds, { sees: "toolchains", proxy });
+  const keptIn = context.keptIn?.(context.own ? [] : context.who().actingFor);
+  return confine(launch, bounds, { sees: "toolchains", proxy, keptIn });
 }
 
 /** A copy, so that the words which run are the ones that the policy saw. */

@@ -19,7 +19,7 @@ export async function openSession(
 ): Promise<string | undefined> {
   if (!isRoot(call) || !runner.has("SessionStart", "SessionEnd")) return undefined;
   // Logged, since a replay cannot tell where one process ended and the next began.
-  const isNew = await call.step("session", () => runner.sessions.enter(call.rootThreadId));
+  const isNew = await call.step("session", () => runner.sessions.enter(call));
   return isNew ? startSession(runner, source === "new" ? "startup" : "resume", call) : undefined;
 }
 

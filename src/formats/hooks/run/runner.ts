@@ -37,7 +37,7 @@ export class Runner {
   constructor(readonly setup: HookSetup) {
     const { adapter } = setup;
     this.judges = new Judges(setup);
-    this.sessions = new Sessions(setup, (id) => this.endSession(id));
+    this.sessions = new Sessions(setup, (id, metadata) => this.endSession(id, metadata));
     const type = `tenon.plugin.${adapter.name}.message`;
     const schema = z.object({ text: z.string() });
     this.message = { type, schema, summary: `${adapter.name}: {text}` };
@@ -149,13 +149,15 @@ export class Runner {
     });
   }
 
-  private async endSession(id: string): Promise<void> {
+  private async endSession(id: string, metadata: Call["metadata"]): Promise<void> {
     this.late.delete(id);
     const reason = this.setup.file.dialect === "gemini" ? "exit" : "other";
     const event = "SessionEnd";
     const input = { ...this.common(id), hook_event_name: event, reason };
     const handlers = await this.select({ event, subject: reason });
-    const replies = await Promise.all(handlers.map((handler) => this.runOutside(handler, input)));
+    const replies = await this.setup.adapter.forUserOf(metadata, () =>
+      Promise.all(handlers.map((handler) => this.runOutside(handler, input))),
+    );
     await this.tell(joined(replies, "message", "block"));
   }
 

@@ -14,27 +14,32 @@ const MOST_OPEN = 100;
 type Part = Message["content"][number];
 type ResultPart = Extract<Part, { type: "tool-result" }>;
 
+interface Session {
+  metadata: Call["metadata"];
+  /** For each of its threads, the last message in the transcript. */
+  written: Map<string, string>;
+}
+
 export function digestOf(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }
 
 /** A session is a root thread, for as long as this version of the plugin knows it. */
 export class Sessions {
-  /** For each session, and each of its threads, the last message in the transcript. */
-  private readonly open = new Map<string, Map<string, string>>();
+  private readonly open = new Map<string, Session>();
   /** So that another version or process, as it ends a session, leaves this one's files alone. */
   private readonly instance = randomUUID();
 
   constructor(
     private readonly setup: HookSetup,
-    private readonly onEnd: (id: string) => Promise<unknown>,
+    private readonly onEnd: (id: string, metadata: Call["metadata"]) => Promise<unknown>,
   ) {}
 
   /** Says whether the session is new. */
-  enter(id: string): boolean {
+  enter({ rootThreadId: id, metadata }: Call): boolean {
     const known = this.open.get(id);
     this.open.delete(id);
-    this.open.set(id, known ?? new Map());
+    this.open.set(id, known ?? { metadata, written: new Map() });
     const [oldest] = this.open.keys();
     if (oldest !== undefined && this.open.size > MOST_OPEN) void this.end(oldest);
     return !known;
@@ -51,8 +56,8 @@ export class Sessions {
   async writeTranscript(call: Call): Promise<void> {
     const { rootThreadId, threadId } = call;
     const messages = await call.history();
-    this.enter(rootThreadId);
-    const written = this.open.get(rootThreadId);
+    this.enter(call);
+    const written = this.open.get(rootThreadId)?.written;
     const mark = `${messages.length} ${messages.at(-1)?.id}`;
     if (written?.get(threadId) === mark) return;
     const path = this.transcriptPath(rootThreadId, threadId);
@@ -77,8 +82,9 @@ export class Sessions {
   }
 
   private async end(id: string): Promise<void> {
+    const { metadata = {} } = this.open.get(id) ?? {};
     this.open.delete(id);
-    await this.onEnd(id).catch(() => {});
+    await this.onEnd(id, metadata).catch(() => {});
     if (this.open.has(id)) return;
     rmSync(dirname(this.transcriptPath(id)), { recursive: true, force: true });
     // It stays if another process has transcripts in it.
