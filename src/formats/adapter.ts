@@ -14,6 +14,9 @@ export interface AdapterOptions {
   variables(): Record<string, string>;
   /** Set for each plugin that is a bundle. */
   bundleOf(plugin: string): BundleServers | undefined;
+  /** Whether this plugin's language server is the one, among all bundles', that takes the file. */
+  isFirstFor(path: string): boolean;
+  isReplay: boolean;
   /** How long one of its MCP servers may take to start. */
   startSeconds: number;
   /** Has the host mask a value. */

@@ -29,6 +29,7 @@ export const FOREIGN_NAMES: Readonly<Record<string, Names>> = {
   list_dir: { claude: "LS", gemini: "list_directory", covers: ["Glob"] },
   glob: { claude: "Glob", gemini: "glob" },
   grep: { claude: "Grep", gemini: "grep_search", formerly: ["search_file_content"] },
+  lsp: { covers: ["LSP"] },
   web_fetch: { claude: "WebFetch", gemini: "web_fetch" },
   web_search: { claude: "WebSearch", gemini: "google_web_search" },
   update_plan: { claude: "TodoWrite", gemini: "write_todos" },

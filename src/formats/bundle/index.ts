@@ -4,11 +4,13 @@ import { adviceFor } from "../hooks/advice.js";
 import { PRODUCTS } from "../hooks/events.js";
 import { assertConfinable, describeHooks, hookContributions, hookNeeds } from "../hooks/index.js";
 import { fillText } from "../hooks/placeholders.js";
+import { describeLanguageServer, EDIT_SECONDS } from "../lsp/definition.js";
 import { mcpContributions } from "../mcp/index.js";
 import { subagentOf } from "../subagents.js";
 import { mentionsIn } from "./command-files.js";
 import { commandOf } from "./commands.js";
 import { withExclusions, withSettings } from "./hooks.js";
+import { withLanguageServers } from "./language-servers.js";
 import { agentNeeds } from "./needs.js";
 import type { Bundle } from "./read.js";
 import { addressOf, fetchesItsCode, usableServers, writtenServers } from "./servers.js";
@@ -31,7 +33,8 @@ export function bundlePlugin(bundle: Bundle, adapter: AdapterOptions): Plugin {
     description: description ?? `Written for ${PRODUCTS[product]}`,
     config: configOf(settings),
     permissions: permissionsOf(bundle),
-    hookTimeout: hookNeeds(bundle.hooks).hookTimeout,
+    hookTimeout:
+      hookNeeds(bundle.hooks).hookTimeout + (bundle.languageServers[0] ? EDIT_SECONDS.starting : 0),
   };
   return definePlugin(manifest, async (ctx) => {
     if (hasPrograms(bundle)) await assertConfinable(adapter);
@@ -39,7 +42,7 @@ export function bundlePlugin(bundle: Bundle, adapter: AdapterOptions): Plugin {
     const setup = { bundle, adapter, ctx, ...valuesFor(bundle, ctx) };
     const fill = (text: string): string => fillText(withRootPlaceholder(text, bundle), setup.texts);
 
-    const hooked = await hooksOf(setup);
+    const hooked = withLanguageServers(await hooksOf(setup), setup);
     const served = await serversOf(setup);
     const commands = bundle.commands.map((file) =>
       commandOf({ ...file, body: withRootPlaceholder(file.body, bundle) }, setup),
@@ -128,6 +131,7 @@ function permissionsOf(bundle: Bundle): string[] {
 /** Whether it starts programs besides those of its hooks. */
 function hasPrograms(bundle: Bundle): boolean {
   const { servers } = writtenServers(bundle);
+  if (bundle.languageServers.length > 0) return true;
   return servers.some(({ command }) => command) || bundle.commands.some(({ lines }) => lines[0]);
 }
 
@@ -138,6 +142,7 @@ export function describeBundle(bundle: Bundle): Record<"brings" | "runs" | "noti
   const counts = Object.entries({
     hook: hooks.handlers.length,
     "MCP server": servers.length,
+    "language server": bundle.languageServers.length,
     command: commands.length,
     agent: agents.length,
     skill: skills.length,
@@ -153,6 +158,7 @@ export function describeBundle(bundle: Bundle): Record<"brings" | "runs" | "noti
       ...servers.map(
         ({ name, url, command }) => `MCP server ${name}: ${url ?? command?.join(" ")}`,
       ),
+      ...bundle.languageServers.map(describeLanguageServer),
       ...commands.flatMap(({ name, lines }) => lines.map((line) => `/${name}: ${line}`)),
     ],
     notices: [...notices, ...hooks.notices, ...hooks.faults, ...refused.map(({ cause }) => cause)],

@@ -22,6 +22,7 @@ export interface BundleManifest {
   context: string[];
   hooks: Part[];
   servers: Part[];
+  languageServers: Part[];
   settings: Setting[];
   excludeTools: string[];
   /** Its keys and files that Tenon has no use for. */
@@ -32,14 +33,14 @@ const FILES = { claude: ".claude-plugin/plugin.json", gemini: "gemini-extension.
 
 const UNUSED_KEYS = {
   claude: [
-    ...["lspServers", "outputStyles", "workflows", "monitors", "themes", "experimental"],
+    ...["outputStyles", "workflows", "monitors", "themes", "experimental"],
     ...["channels", "dependencies", "settings"],
   ],
   gemini: ["plan", "themes", "migratedTo", "hooks"],
 };
 const UNUSED_FILES = {
   claude: [
-    ...[".lsp.json", "output-styles/", "workflows/", "monitors/", "themes/", "bin/"],
+    ...["output-styles/", "workflows/", "monitors/", "themes/", "bin/"],
     ...["settings.json", FILES.gemini],
   ],
   gemini: ["policies/"],
@@ -65,6 +66,7 @@ const claudeShape = z.object({
   skills: paths,
   hooks: parts,
   mcpServers: parts,
+  lspServers: parts,
   userConfig: claudeSettings.default([]),
 });
 const geminiShape = z.object({
@@ -96,7 +98,12 @@ type Fields = Omit<BundleManifest, "product" | "file" | "unused">;
 
 function claude(value: unknown, folder: Folder): Fields {
   const shape = folder.has(FILES.claude) ? claudeShape : claudeShape.partial({ name: true });
-  const { mcpServers = [], userConfig, ...given } = parse(shape, value, "it is not valid");
+  const {
+    mcpServers = [],
+    lspServers = [],
+    userConfig,
+    ...given
+  } = parse(shape, value, "it is not valid");
   const present = (path: string): string[] => (folder.has(path) ? [path] : []);
   const skills = [...present("skills"), ...(given.skills ?? [])];
   return {
@@ -107,6 +114,7 @@ function claude(value: unknown, folder: Folder): Fields {
     context: [],
     hooks: [...present("hooks/hooks.json"), ...(given.hooks ?? [])],
     servers: [...present(".mcp.json"), ...mcpServers],
+    languageServers: [...present(".lsp.json"), ...lspServers],
     settings: userConfig,
     excludeTools: [],
   };
@@ -124,5 +132,6 @@ function gemini(value: unknown, folder: Folder): Fields {
     context: named ?? present("GEMINI.md"),
     hooks: present("hooks/hooks.json"),
     servers: [{ mcpServers }],
+    languageServers: [],
   };
 }

@@ -1,4 +1,5 @@
 // What each part of a bundle needs in order to work, from its files alone.
+import type { LanguageServer } from "../lsp/definition.js";
 import { type Need, needs } from "../needs.js";
 import type { DeclaredAgent } from "../subagents.js";
 import { toolsMeant } from "../tool-names.js";
@@ -12,6 +13,7 @@ import { addressOf, fetchesItsCode, writtenServers } from "./servers.js";
 const PARTS: ((bundle: Bundle) => Need[] | Promise<Need[]>)[] = [
   ({ agents }) => agents.flatMap(agentNeeds),
   serverNeeds,
+  ({ languageServers }) => languageServers.flatMap(languageServerNeeds),
 ];
 
 export async function bundleNeeds(bundle: Bundle): Promise<Need[]> {
@@ -50,4 +52,9 @@ function serverNeeds(bundle: Bundle): Need[] {
       ...needs(addressOf(server, bundle), `${who} is there`),
     ];
   });
+}
+
+function languageServerNeeds({ name, command, args }: LanguageServer): Need[] {
+  const fetches = fetchesItsCode({ name, command: [command, ...args] });
+  return needs(fetches ? ["net:*"] : [], `the language server ${name} downloads its code`);
 }

@@ -2,11 +2,13 @@ import { basename, dirname, resolve } from "node:path";
 import { isRecord } from "../../base/json.js";
 import type { Skill } from "../../sdk/services.js";
 import type { HookFile } from "../hooks/index.js";
+import type { LanguageServer } from "../lsp/definition.js";
 import { findSkills } from "../skills/find-skills.js";
 import { type DeclaredAgent, parseAgent } from "../subagents.js";
 import { type CommandFile, readCommands } from "./command-files.js";
 import { Folder } from "./folder.js";
 import { readHooks } from "./hooks.js";
+import { readLanguageServers } from "./language-files.js";
 import { type BundleManifest, readManifest } from "./manifest.js";
 
 /** A Claude Code plugin or a Gemini CLI extension, as data. */
@@ -18,6 +20,7 @@ export interface Bundle {
   hooks: HookFile;
   /** By name, as they are written. */
   servers: Record<string, unknown>;
+  languageServers: LanguageServer[];
   commands: CommandFile[];
   agents: DeclaredAgent[];
   skills: Skill[];
@@ -54,6 +57,7 @@ export function readBundle(root: string, fallbackName: string): Bundle {
     manifest,
     hooks: readHooks(folder, manifest),
     servers: readServers(folder, manifest),
+    languageServers: readLanguageServers(folder, manifest),
     commands: unique("commands", commands.filter(isFree), folder),
     agents: unique("agents", readAgents(folder, manifest.agents), folder),
     skills: unique("skills", skills, folder),

@@ -13,7 +13,13 @@ interface Part {
  * Each kind of part that the first release did not run. `tenon.lock` stores the keys, so a key never
  * changes. Teach Tenon to run a new kind, and it needs a row here.
  */
-const LATER_PARTS: Record<string, Part> = {};
+const LATER_PARTS: Record<string, Part> = {
+  languageServers: {
+    title: "language servers",
+    isIn: ({ languageServers }) => languageServers.length > 0,
+    without: (bundle) => ({ ...bundle, languageServers: [] }),
+  },
+};
 
 /** The keys that a pin must have for all of the bundle to run. */
 export function laterPartsOf(bundle: Bundle): string[] {

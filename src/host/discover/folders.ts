@@ -29,7 +29,7 @@ const HIDE = 'If it is no plugin, start its name with "_".';
 
 const MANIFESTS = [".claude-plugin/plugin.json", "gemini-extension.json"];
 /** Claude Code needs no manifest. */
-const PARTS = ["hooks/hooks.json", ".mcp.json", "commands", "agents", "skills"];
+const PARTS = ["hooks/hooks.json", ".mcp.json", ".lsp.json", "commands", "agents", "skills"];
 const MARKETPLACE = ".claude-plugin/marketplace.json";
 const MOST_LISTED = 60;
 

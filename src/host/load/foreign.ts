@@ -4,6 +4,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { isFile } from "../../base/files.js";
 import type { AdapterOptions, BundleServers } from "../../formats/adapter.js";
 import type { Bundle } from "../../formats/bundle/read.js";
+import { extensionsOf } from "../../formats/lsp/definition.js";
 import { DISCOVERY_SECONDS, legalName } from "../../formats/mcp/server.js";
 import type { Need } from "../../formats/needs.js";
 import { holderOf, isWithin, realPath } from "../../policy/index.js";
@@ -15,6 +16,7 @@ import { installedFolder } from "../lock/lock-file.js";
 import type { HostOptions } from "../options.js";
 import { forReplay } from "../services/checks.js";
 import { forUserOf } from "../services/kept.js";
+import { firstFor, noteExtensions } from "./languages.js";
 
 /** What a person needs to know of a foreign plugin, besides its permissions. */
 export interface Contents {
@@ -46,6 +48,7 @@ export async function adapterFor(
   const bundle = await acceptedBundle(found);
   const servers = Object.keys(bundle.servers).map(legalName);
   knownOf(candidate.name, options).servers = { name: bundle.name, servers };
+  noteExtensions(candidate, bundle.languageServers.flatMap(extensionsOf));
   return bundlePlugin(bundle, adapter);
 }
 
@@ -115,6 +118,8 @@ export function adapterOptions(
     guard: options.plugins.guards.includes(name),
     readOnlyDir: readOnlyDirOf(candidate, options),
     variables: () => environmentFor([holderOf({ name, trust, grants })], isSecret),
+    isFirstFor: (path) => firstFor(path, options) === name,
+    isReplay: options.isReplay ?? false,
     bundleOf: (plugin) => known.get(options)?.get(plugin)?.servers,
     // Less than the start's own deadline, so that a slow server costs only itself.
     startSeconds: options.plugins.load_timeout + DISCOVERY_SECONDS / 2,

@@ -11,6 +11,7 @@ import type { Skill } from "../../sdk/services.js";
 import type { HostContext, Loaded } from "../context.js";
 import { holding } from "./holds.js";
 import { hookOrder } from "./hook-order.js";
+import { isLanguageTool, withLanguageTool } from "./language-tool.js";
 import { registerCommand, registerSubagent, registerTool, timeoutOf } from "./register.js";
 import { traced } from "./traced.js";
 
@@ -39,10 +40,11 @@ export function buildRegistry(plugins: readonly Loaded[], context: HostContext):
     !group || own(options.tools.groups, group)?.enabled !== false;
 
   const { only } = options.tools;
-  const tools = withNames("tool", plugins, notices, ({ offer, candidate }) =>
-    offer.tools
+  const tools = withNames("tool", plugins, notices, (plugin) =>
+    plugin.offer.tools
+      .filter((tool) => !isLanguageTool(plugin, tool))
       .filter(({ group }) => groupIsOn(group))
-      .filter(({ name }) => !only || candidate.source !== "core" || only.includes(name)),
+      .filter(({ name }) => !only || plugin.candidate.source !== "core" || only.includes(name)),
   );
   const isReplaced = (plugin: Loaded, wanted: string): boolean =>
     plugin.candidate.isBuiltInSubagent === true &&
@@ -64,7 +66,12 @@ export function buildRegistry(plugins: readonly Loaded[], context: HostContext):
       .map(({ plugin }) => registerHook(context, plugin, name));
 
   return {
-    tools: tools.map((named) => registerTool(context, ...named)),
+    tools: withLanguageTool(
+      tools.map((named) => registerTool(context, ...named)),
+      plugins,
+      context,
+      notices,
+    ),
     subagents: subagents
       .filter(([, , name]) => options.subagent(name).enabled)
       .map((named) => registerSubagent(context, ...named, toolNamer(named[0]))),

@@ -40,7 +40,7 @@ test("the review shows what it will run, and none of that runs", async () => {
       api: { url: "https://api.example.org/$" + "{PART}" },
     },
     userConfig: { team: { required: true } },
-    lspServers: {},
+    monitors: {},
   };
   writeFiles(dir, under("vendor/x", claude({ "commands/now.md": "!`date`" }, manifest)));
   const [{ review }] = await add(dir, join(dir, "vendor/x"));
@@ -52,7 +52,7 @@ test("the review shows what it will run, and none of that runs", async () => {
     MCP server api: https://api.example.org/\${PART}
     /kit:now: date
   Left out:
-    Tenon has no use for its lspServers.`);
+    Tenon has no use for its monitors.`);
   expect(review.unset).toEqual(["plugins.params.kit.team"]);
   const { permissions } = pinsOf(dir).kit;
   expect(permissions).toEqual(["fs:read", "fs:write", "hooks", "net:api.example.org:443"]);

@@ -115,14 +115,14 @@ test("a broken file costs only itself, and what has no use is named", async () =
       ".mcp.json": "[]",
       "output-styles/terse.md": "Terse.",
     },
-    { lspServers: {}, agents: "./gone.md", version: "latest" },
+    { monitors: {}, agents: "./gone.md", version: "latest" },
   );
   const { said, runtime, state } = await bundled(bundle);
   expect(state().status).toBe("loaded");
   expect(runtime.commands()).toMatchObject([{ name: "kit:good" }]);
   expect(said().split("\n").sort()).toEqual([
     "kit: .mcp.json is left out: it must map names to MCP servers.",
-    "kit: Tenon has no use for its lspServers, output-styles/.",
+    "kit: Tenon has no use for its monitors, output-styles/.",
     expect.stringContaining("The hooks in hooks/hooks.json:2 are left out: invalid JSON"),
     expect.stringContaining("commands/bad.md is left out: its front matter does not end"),
     "kit: gone.md is left out: it does not exist.",
