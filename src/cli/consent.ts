@@ -13,16 +13,19 @@ import { printNote } from "./display/print.js";
 import type { Flags } from "./flags.js";
 
 /** These run nothing of the config, and contact none of its addresses. */
-const HARMLESS = ["init", "trust", "plugin new", "plugin remove"];
+const HARMLESS = ["init", "trust", "plugin new", "plugin remove", "plugin search"];
+/** These fetch from the addresses in the lock, unless they are given a source. */
+const INSTALLING = ["plugin add", "plugin update", "plugin outdated"];
 
 export async function checkConsent(command: Command): Promise<void> {
   const flags = command.optsWithGlobals<Flags>();
   const name = [command.parent?.parent && command.parent.name(), command.name()]
     .filter(Boolean)
     .join(" ");
-  if (HARMLESS.includes(name)) return;
+  if (HARMLESS.includes(name) || name.startsWith("marketplace ")) return;
   if (flags.confined) confine(name);
-  if (name === "plugin add") return checkInstall(command.args[0], flags);
+  if (INSTALLING.includes(name))
+    return checkInstall(name === "plugin add" ? command.args[0] : undefined, flags);
   if (flags.confined || !isOnTerminal()) return;
 
   // The command gets the very config that was checked, whatever the file holds by then.
@@ -39,8 +42,8 @@ export async function checkConsent(command: Command): Promise<void> {
 /** It has a review of its own and imports a plugin only confined, so only its addresses count. */
 async function checkInstall(source: string | undefined, flags: Flags): Promise<void> {
   if (!flags.confined && !isOnTerminal()) return;
-  const { parseSource } = await import("../host/lock/source.js");
-  if (source !== undefined && parseSource(source).kind === "path") return;
+  const { parseTyped } = await import("../host/lock/source.js");
+  if (source !== undefined && attempt(() => parseTyped(source, "."))?.kind === "path") return;
   const isUsed = ({ usedBy }: Item): boolean =>
     usedBy === "install" || (usedBy === "restore" && source === undefined);
   const { consentOf } = await import("../runtime/consent/record.js");

@@ -170,17 +170,45 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     "list the plugins that were found, and their state",
     async () => (await import("./commands/plugin/list.js")).list,
   );
-  addPlugin(
+  const addInstalling = (usage: string, about: string, load: () => Promise<Handler>): Command =>
+    addPlugin(usage, about, load)
+      .option("-y, --yes", "accept its code and permissions without being asked; grants nothing")
+      .option(
+        "--grant <permission>",
+        'grant this too, or all that is "needed"; may be repeated',
+        collect,
+      );
+  addInstalling(
     "add [source]",
-    "add a plugin from npm, a git URL or a path, and pin it; with no source, restore tenon.lock",
+    "add and pin NAME@MARKETPLACE, an npm package, a git URL, a tarball or a path; with no source, restore tenon.lock",
     async () => (await import("./commands/plugin/install.js")).add,
-  )
-    .option("-y, --yes", "accept its code and permissions without being asked; grants nothing")
-    .option(
-      "--grant <permission>",
-      'grant this too, or all that is "needed"; may be repeated',
-      collect,
-    );
+  );
+  addPlugin(
+    "outdated",
+    "list the pinned plugins for which there is an update",
+    async () => (await import("./commands/plugin/install.js")).outdated,
+  );
+  addInstalling(
+    "update [name]",
+    "show what has changed in a pinned plugin, or in all, and pin the new version",
+    async () => (await import("./commands/plugin/install.js")).update,
+  );
+  addPlugin(
+    "search [words...]",
+    "find plugins in the marketplaces that you have added",
+    async () => (await import("./commands/plugin/marketplace.js")).search,
+  );
+  const marketplaces = plugins.command("marketplace").description("work with lists of plugins");
+  for (const [name, argument, about] of [
+    ["add", " <source>", "add one by owner/repo, a git URL, a folder or the URL of its file"],
+    ["list", "", "list those that you have added"],
+    ["update", " [name]", "fetch one again, or all; changes no plugin"],
+    ["remove", " <name>", "forget one; its plugins stay"],
+  ] as const) {
+    const load = async (): Promise<Handler> =>
+      (await import("./commands/plugin/marketplace.js"))[name];
+    add(name + argument, about, load, marketplaces);
+  }
   addPlugin(
     "remove <name>",
     "take an added plugin out of tenon.lock and the config",

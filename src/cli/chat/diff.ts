@@ -34,7 +34,7 @@ export function showDiff(screen: Screen, lines: readonly string[], most = Infini
   if (lines.length > most) screen.line(`    … ${lines.length - most} more lines`, "dim");
 }
 
-function unified(before: string, after: string): string[] {
+export function unified(before: string, after: string): string[] {
   const options = { context: 2, maxEditLength: MOST_EDITS };
   const patch = structuredPatch("", "", before, after, undefined, undefined, options);
   if (!patch) return ["@@ the whole file", ...after.split("\n").map((line) => `+${line}`)];

@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
 import { join, parse, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { withDeadline } from "../../base/deadline.js";
-import { invalidArgument, messageOf, TenonError } from "../../base/errors.js";
+import { messageOf, TenonError } from "../../base/errors.js";
 import { own } from "../../base/json.js";
 import { holderOf } from "../../policy/index.js";
 import type { TrustLevel } from "../../sdk/plugin.js";
@@ -14,13 +13,15 @@ import { bundleName, type Contents, contentsOf } from "../load/foreign.js";
 import { openPlugin } from "../load/open.js";
 import type { ManifestInfo } from "../manifest.js";
 import type { HostOptions } from "../options.js";
-import { type Fetched, fetchCode } from "./fetch.js";
+import { changesSince, type FileChange, keepAccepted, readTexts, type Texts } from "./changes.js";
+import { type Fetched, fetchCode } from "./fetch/index.js";
 import { checkGrants, grantsToWrite, type Lack, lacksAfter, lacksOf } from "./grants.js";
 import { bundleAndHash } from "./hash.js";
 import { install, type Pin, prune, readLock, writeLock } from "./lock-file.js";
 import { isPresent } from "./restore.js";
 import type { FetchContext } from "./run-program.js";
-import { parseSource, rebase, type Source } from "./source.js";
+import { rebase } from "./source.js";
+import type { Target } from "./target.js";
 import { askedBy, grantsBeyond } from "./verify.js";
 
 /** What a person needs to know before accepting a plugin. */
@@ -33,6 +34,10 @@ export interface Review {
   pin: Pin;
   previous?: Pin;
   isChanged: boolean;
+  /** How its files differ from those of `previous`. Unset if those can no longer be had. */
+  changes?: FileChange[] | undefined;
+  /** How the name that was given was understood. */
+  note?: string | undefined;
   /** What the config grants it, and it does not ask for. */
   unasked: string[];
   /** Asked for, and given neither by its trust level nor by a grant. */
@@ -57,39 +62,34 @@ export interface Proposal {
   accept(): Promise<void>;
 }
 
-/** Fetches what `given` names, and works out what accepting it with the `wanted` grants would mean. */
+/** Fetches the `target`, and works out what accepting it with the `wanted` grants would mean. */
 export async function propose(
-  given: string,
+  target: Target,
   context: FetchContext,
   wanted: readonly string[] = [],
 ): Promise<Proposal> {
   checkGrants(wanted);
-  const source = parseSource(given);
+  const { source, manifest, note } = target;
   const { options, folder } = context;
-  // A lock that cannot be read stops the command before anything is fetched.
-  const lock = readLock(folder);
-  // Anyone may have published a package under the name of one of the user's plugins.
-  const near = [given, join("plugins", given)].find((path) => existsSync(path));
-  const meant = lock.get(given)?.source ?? (near && `./${near}`);
-  if (source.kind === "npm" && meant && meant !== given) {
-    throw invalidArgument(
-      `"${given}" could be yours or a package on npm. Write ${meant} or ${given}@latest.`,
-    );
-  }
   let fetched: Fetched | undefined;
-  let reviews: Review[];
+  let reviewed: Reviewed[];
   try {
-    if (source.kind !== "path") fetched = await fetchCode(source, context);
-    reviews = await reviewAll(source, fetched, context, wanted);
+    if (source.kind !== "path") fetched = await fetchCode(source, context, { manifest });
+    reviewed = await reviewAll(target, fetched, context, wanted);
   } catch (cause) {
     context.signal.throwIfAborted();
     const why = messageOf(cause).replaceAll(join(fetched?.dir ?? context.dir, "package/"), "");
-    throw new TenonError("plugin_failed", `${given} was not added. ${why}`, { cause });
+    const what = `${target.given} was not ${target.updates ? "updated" : "added"}.`;
+    const message = [`${what} ${why}`, note].filter(Boolean).join("\n");
+    throw new TenonError("plugin_failed", message, { cause });
   }
+  const reviews = reviewed.map(({ review }) => review);
 
   const accept = async (): Promise<void> => {
-    for (const { name, pin } of reviews) {
-      if (fetched && !(await isPresent(name, pin, options))) install(fetched.dir, pin, folder);
+    for (const { review, texts } of reviewed) {
+      const { name, pin } = review;
+      if (!fetched) keepAccepted(texts(), pin, folder);
+      else if (!(await isPresent(name, pin, options))) install(fetched.dir, pin, folder);
     }
     // Read again, since a person may have taken minutes to answer.
     const before = readLock(folder);
@@ -101,25 +101,38 @@ export async function propose(
   return { reviews, accept };
 }
 
+interface Reviewed {
+  review: Review;
+  texts(): Texts;
+}
+
 async function reviewAll(
-  { address }: Source,
+  { given, source: { address }, name: bundleAs, marketplace, follows, updates, note }: Target,
   fetched: Fetched | undefined,
   context: FetchContext,
   wanted: readonly string[],
-): Promise<Review[]> {
+): Promise<Reviewed[]> {
   const { options, folder } = context;
   const source = fetched ? address : rebase(address, process.cwd(), folder);
   const place = fetched ? join(fetched.dir, "package") : resolve(folder, source);
   const candidates = await findCandidates(options, () => {});
 
-  const reviews: Review[] = [];
+  const reviews: Reviewed[] = [];
   for (const { name: listedAs, entry } of pluginsAt(place)) {
+    if (updates && listedAs && listedAs !== given) continue;
     const found = foundAt(listedAs ?? parse(fetched?.facts.folder ?? source).name, place, entry);
     if (found.problem) throw new Error(found.problem);
-    if (found.format === "bundle" && !listedAs) found.name = await bundleName(found, options);
+    if (found.format === "bundle" && !listedAs) {
+      const own = await bundleName(found, options);
+      found.name = bundleAs ?? own;
+    }
+    // A hook file has no name of its own.
+    if (found.format === "hooks" && updates) found.name = given;
     // The hash comes first, so that an edit made meanwhile is not accepted unseen.
-    const facts = fetched?.facts ?? { hash: (await bundleAndHash(found, options)).hash };
+    const code = fetched ?? (await inPlace(found, options));
+    const texts = (): Texts => ("texts" in code ? code.texts : readTexts(place));
     const manifest = await readManifest(found, listedAs, context);
+    if (updates && manifest.name !== given) continue;
     const named = candidates.filter(({ name }) => name === manifest.name);
     if (named.some((candidate) => candidate.source === "core")) {
       throw new Error(
@@ -129,9 +142,26 @@ async function reviewAll(
     const previous = named.find((other) => other.found?.pin)?.found?.pin;
     const shadowed = named.filter((other) => !other.found?.pin && other.found?.path !== found.path);
     const known = { previous, shadowed, contents: await contentsOf(found), wanted };
-    reviews.push(reviewOf(manifest, { source, entry, ...facts }, known, options));
+    const facts = { source, entry, marketplace, follows, ...code.facts };
+    const isSame = previous?.hash === facts.hash;
+    // A commit to another folder of its repository is no update.
+    if (updates && isSame && previous.source === source && previous.folder === facts.folder)
+      facts.commit = previous.commit;
+    const review: Review = { ...reviewOf(manifest, facts, known, options), note };
+    if (previous && !isSame)
+      review.changes = await changesSince(manifest.name, previous, texts(), context);
+    reviews.push({ review, texts });
   }
-  return reviews;
+  if (reviews.length > 0) return reviews;
+  throw new Error("Its source no longer has a plugin of that name. Add that source anew.");
+}
+
+async function inPlace(
+  found: Found,
+  options: HostOptions,
+): Promise<Pick<Fetched, "facts"> & { texts: Texts }> {
+  const { hash, scope } = await bundleAndHash(found, options);
+  return { facts: { hash }, texts: readTexts(found.root, scope.own) };
 }
 
 /**
@@ -212,7 +242,7 @@ function reviewOf(
     trust,
     pin,
     previous,
-    isChanged: added.length > 0 || !isDeepStrictEqual(pin, previous),
+    isChanged: added.length > 0 || !isDeepStrictEqual(accepted(pin), accepted(previous)),
     unasked,
     withheld: holderOf(holder).withheld,
     lacks,
@@ -225,4 +255,9 @@ function reviewOf(
     ],
     shadows: shadowed.map(({ found, source }) => found?.path ?? `the ${source} plugin`),
   };
+}
+
+/** Where to look for updates needs nobody's consent, and a lock of format 1 does not say. */
+function accepted(pin: Pin | undefined): Pin | undefined {
+  return pin && { ...pin, follows: undefined };
 }

@@ -35,9 +35,17 @@ const pinShape = z
   .strictObject({
     source: z.string(),
     version: matching(VERSION).optional(),
+    /** Where its npm package is, if not in the user's own registry. */
+    registry: matching(String.raw`https?://\S+`).optional(),
     commit: matching("[0-9a-f]{40}(?:[0-9a-f]{24})?").optional(),
     /** The part of the repository that is the plugin. */
     folder: z.string().regex(GIT_FOLDER, "not a valid value").optional(),
+    /** The branch, tag or range within which `tenon plugin update` looks for a newer version. */
+    follows: matching(String.raw`[\w^~<>=*][\w^~<>=*.+|/@ -]*`).optional(),
+    /** The entry that it was added by, which `tenon plugin update` reads again. */
+    marketplace: z.strictObject({ name: z.string(), entry: z.string() }).optional(),
+    /** What that entry adds to its manifest. */
+    manifest: z.record(z.string(), z.unknown()).optional(),
     /** `file` or `file:Export` within the source, or `.` for a bundle. Unset when the source is itself the file. */
     entry: z.string().optional(),
     hash: matching("sha256-[0-9a-f]{64}"),
@@ -62,7 +70,7 @@ export type Lock = Map<string, Pin>;
 function isWhole(pin: Partial<Record<"source" | "version" | "commit" | "entry", string>>): boolean {
   const source = attempt(() => parseSource(pin.source ?? ""));
   if (!source || source.address !== pin.source) return false;
-  const exact = source.kind === "npm" ? pin.version : pin.commit;
+  const exact = source.kind === "npm" ? pin.version : source.kind !== "git" || pin.commit;
   return source.kind === "path" || Boolean(exact && pin.entry);
 }
 

@@ -130,9 +130,11 @@ function project(manifest: NpmEntry, { dir, folder }: FetchContext): string {
   return made;
 }
 
-function npm(args: readonly string[], cwd: string, { signal }: FetchContext): Promise<string> {
+function npm(args: readonly string[], cwd: string, context: FetchContext): Promise<string> {
+  const { signal, registry } = context;
+  const flags = [`--prefix=${cwd}`, ...FLAGS, ...(registry ? [`--registry=${registry}`] : [])];
   const noPrograms = pathToFileURL(join(HOST, "dist/host/lock/no-programs.js"));
   const NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ""} --import=${noPrograms}`;
   const env = { ...process.env, NODE_OPTIONS };
-  return runProgram("npm", [`--prefix=${cwd}`, ...FLAGS, ...args], { cwd, env, signal });
+  return runProgram("npm", [...flags, ...args], { cwd, env, signal });
 }

@@ -1,8 +1,8 @@
 import { messageOf } from "../../base/errors.js";
 import { fromPin } from "../discover/place.js";
 import type { HostOptions } from "../options.js";
-import { fetchCode } from "./fetch.js";
-import { install, type Pin, readLock } from "./lock-file.js";
+import { fetchCode } from "./fetch/index.js";
+import { install, isFetched, type Pin, readLock } from "./lock-file.js";
 import type { FetchContext } from "./run-program.js";
 import { exactSource, parseSource } from "./source.js";
 import { addCommand, verifyCode } from "./verify.js";
@@ -38,23 +38,27 @@ export function isPresent(name: string, pin: Pin, options: HostOptions): Promise
 
 async function restoreOne(name: string, pin: Pin, context: FetchContext): Promise<Status> {
   const { options, folder } = context;
-  const source = parseSource(pin.source);
-  if (source.kind === "path") {
+  if (!isFetched(pin)) {
     await verifyCode(fromPin(name, pin, folder), pin, options);
     return "present";
   }
   if (await isPresent(name, pin, options)) return "present";
+  install(await fetchPinned(pin, context), pin, folder);
+  return "restored";
+}
 
-  const wanted = (source.kind === "npm" ? pin.version : pin.commit) ?? source.wanted;
-  const pinned = { ...source, wanted, folder: pin.folder };
-  const { dir, facts } = await fetchCode(pinned, context, pin.dependencies ?? {});
+/** Yields a temporary folder with just the code that was pinned. */
+export async function fetchPinned(pin: Pin, context: FetchContext): Promise<string> {
+  const { version, commit, folder, registry, manifest, dependencies = {} } = pin;
+  const source = { ...parseSource(pin.source), wanted: version ?? commit ?? "", folder, registry };
+  if (source.kind === "path") throw new Error(`${pin.source} is pinned where it lies.`);
+  const { dir, facts } = await fetchCode(source, context, { manifest, dependencies });
   if (facts.hash !== pin.hash) {
     const exact = exactSource(pin);
     throw new Error(
       `${exact}, or one of its dependencies, now has other content than was pinned in tenon.lock, so it was not installed. ` +
-        `Find out why. To accept the new content, run: ${addCommand(options, exact)}`,
+        `Find out why. To accept the new content, run: ${addCommand(context.options, exact)}`,
     );
   }
-  install(dir, pin, folder);
-  return "restored";
+  return dir;
 }

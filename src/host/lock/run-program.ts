@@ -10,6 +10,10 @@ export interface FetchContext {
   /** The agent folder. */
   folder: string;
   signal: AbortSignal;
+  /** Takes the place of npm's own. */
+  registry?: string | undefined;
+  /** Shows a person a command that makes a plugin, and asks. Without it, none is run. */
+  mayRun?: ((command: string) => Promise<boolean>) | undefined;
 }
 
 const MOST_OUTPUT = 64 * 1024 * 1024;

@@ -1,17 +1,36 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { relative, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { invalidArgument } from "../../base/errors.js";
+import { isFile, isFolder } from "../../base/files.js";
+import { isWithin } from "../../policy/index.js";
+import { foldersUp } from "../load/import/resolve-package.js";
 
 /** Where a plugin comes from. `wanted` is a version, range or tag for npm, and a ref for git. */
 export type Source =
-  | { kind: "npm"; address: string; wanted: string }
-  | { kind: "git"; address: string; wanted: string; folder?: string | undefined }
-  | { kind: "path"; address: string };
+  | { kind: "npm"; address: string; wanted: string; registry?: string | undefined }
+  | GitSource
+  | { kind: "path"; address: string }
+  | { kind: "archive"; address: string; target: string; sha256?: string | undefined }
+  | { kind: "copy" | "command"; address: string; target: string };
+
+export interface GitSource {
+  kind: "git";
+  address: string;
+  wanted: string;
+  folder?: string | undefined;
+  /** A bare clone that is already on this computer. */
+  clone?: string | undefined;
+}
 
 export const PACKAGE = String.raw`(?:@\w[\w.-]*/)?\w[\w.-]*`;
 
 const NPM = new RegExp(String.raw`^(${PACKAGE})(?:@([\w^~<>=*][\w^~<>=*.+| -]*))?$`);
 const PATH = /^(\.\.?(\/|$)|~?\/)/;
+/** In the lock these have their kind in front. Their paths start at the agent folder. */
+const PREFIXED = /^(archive|copy|command):(.+)$/s;
+const ARCHIVE = /\.(tgz|tar\.gz|zip)$/i;
 const GIT_URL = /^(git\+)?(https?|ssh|git|file):\/\/[^\s-]\S*$/;
 const GIT_SHORT = /^\w[\w.-]*@\w[\w.-]*:[\w~/][\w~./-]*$/;
 const GIT_REF = /^\w[\w./+@-]*$/;
@@ -22,6 +41,11 @@ const GITHUB_FOLDER = /^(https:\/\/github\.com\/[^/]+\/[^/]+)\/tree\/([^/#]+)\/(
 /** Only what fits one of these forms is ever handed to npm or git, so none of it can be an option. */
 export function parseSource(text: string): Source {
   if (PATH.test(text)) return { kind: "path", address: text };
+  const [, kind, target = ""] = PREFIXED.exec(text) ?? [];
+  if (kind === "command") return { kind, address: text, target };
+  if ((kind === "archive" || kind === "copy") && PATH.test(target))
+    return { kind, address: text, target };
+  if (kind === "archive") return { kind, address: text, target: webAddress(target) };
   const [, name, range = "latest"] = NPM.exec(text) ?? [];
   // npm would take a name or a version with such an ending for a file.
   if (name && !/\.(tgz|tar|tar\.gz)(@|$)/i.test(text)) {
@@ -41,8 +65,36 @@ export function parseSource(text: string): Source {
     return { kind: "git", address, wanted, ...(folder && { folder }) };
   }
   throw invalidArgument(
-    `${JSON.stringify(text)} is not a source. Give an npm name (name@version), an https, ssh or file URL of a git repository (url#ref, or url#ref:folder), or a path that starts with "./".`,
+    `${JSON.stringify(text)} is not a source. Give an npm name (name@version), an https, ssh or file URL of a git repository (url#ref, or url#ref:folder), the URL of a .tgz file, or a path that starts with "./".`,
   );
+}
+
+/** What a person typed in the current folder, where an archive is known by its ending. */
+export function parseTyped(text: string, agentFolder: string): Source {
+  if (!ARCHIVE.test(text) || PREFIXED.test(text)) return parseSource(text);
+  if (/^https?:\/\/[^?#]*$/.test(text)) return parseSource(`archive:${text}`);
+  const file = text.startsWith("file://") ? fileURLToPath(text) : absolute(text);
+  if (isFolder(file) || (!isFile(file) && text.includes(":"))) return parseSource(text);
+  return parseSource(`archive:${portablePath(file, agentFolder)}`);
+}
+
+/** An http or https URL that may be written into the lock. */
+export function webAddress(text: string): string {
+  const url = /^https?:\/\/\S+$/.test(text) && URL.canParse(text) ? new URL(text) : undefined;
+  if (!url) throw invalidArgument(`${JSON.stringify(text)} is not an https URL.`);
+  if (!url.username && !url.password) return text;
+  throw invalidArgument("That URL holds a credential, which must not go into tenon.lock.");
+}
+
+/** Relative if it lies in the agent's repository, and so moves with a clone of that. */
+export function portablePath(path: string, agentFolder: string): string {
+  const top = foldersUp(agentFolder).find((folder) => existsSync(join(folder, ".git")));
+  return isWithin(top ?? agentFolder, path) ? rebase(path, agentFolder, agentFolder) : path;
+}
+
+export function absolute(path: string, from = process.cwd()): string {
+  const expanded = path.replace(/^~(?=\/)/, () => homedir());
+  return resolve(from, expanded);
 }
 
 /** The source of just what was pinned. A path has no version, and stays as it is. */
@@ -56,7 +108,6 @@ export function exactSource(
 
 /** A path that was given in the folder `from`, as it is written in the folder `to`. */
 export function rebase(path: string, from: string, to: string): string {
-  const expanded = path.replace(/^~(?=\/)/, () => homedir());
-  const near = relative(to, resolve(from, expanded));
+  const near = relative(to, absolute(path, from));
   return /^\.\.(\/|$)/.test(near) ? near : `./${near}`;
 }

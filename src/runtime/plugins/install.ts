@@ -13,6 +13,7 @@ import { propose, type Review } from "../../host/lock/add.js";
 import { prune, readLock, writeLock } from "../../host/lock/lock-file.js";
 import { type Restored, restore } from "../../host/lock/restore.js";
 import type { FetchContext } from "../../host/lock/run-program.js";
+import { type Target, targetOf } from "../../host/lock/target.js";
 import type { Logger } from "../../sdk/context.js";
 import { withSession } from "../open.js";
 import { tenonHome } from "./host-options.js";
@@ -21,12 +22,16 @@ export { type Lack, NEEDED } from "../../host/lock/grants.js";
 export { exactSource } from "../../host/lock/source.js";
 export type { Restored, Review };
 
+export type Confirm = (reviews: Review[]) => Promise<boolean>;
+
 export interface InstallOptions {
   config?: string;
   logger?: Logger;
   signal?: AbortSignal;
   /** Permissions to write into the config for a plugin that is accepted, or `needed`. */
   grant?: readonly string[];
+  /** Asks before a command that makes a plugin is run. Without it, none is. */
+  mayRun?: FetchContext["mayRun"];
 }
 
 export interface Added {
@@ -49,23 +54,36 @@ export interface Removed {
 /** Adds each plugin in `source`. `confirm` is asked unless the lock already says all the same. */
 export function addPlugins(
   source: string,
-  confirm: (reviews: Review[]) => Promise<boolean>,
+  confirm: Confirm,
   given: InstallOptions,
 ): Promise<Added[]> {
-  return inTemporaryFolder(given, async (context, config) => {
-    const { reviews, accept } = await propose(source, context, given.grant);
-    const accepted = reviews.every(({ isChanged }) => !isChanged) || (await confirm(reviews));
-    context.signal.throwIfAborted();
-    if (accepted) await accept();
-    const file = config.file ?? join(config.folder, "tenon.yaml");
-    return reviews.map((review): Added => {
-      const { name, previous, isChanged, grants } = review;
-      const enabled = isEnabled(name, config) || (accepted && enableIn(file, name));
-      const granted = accepted && grants.every((grant) => grantIn(file, name, grant));
-      if (!accepted) return { review, status: "declined", enabled, granted };
-      if (!isChanged) return { review, status: "unchanged", enabled, granted };
-      return { review, status: previous ? "updated" : "added", enabled, granted };
-    });
+  return inTemporaryFolder(given, (context, config) => {
+    // A lock that cannot be read stops the command before anything is fetched.
+    const target = targetOf(source, readLock(context.folder), context);
+    return offer(target, { confirm, grant: given.grant }, context, config);
+  });
+}
+
+/** Fetches a plugin, asks, and pins it if it is accepted. */
+export async function offer(
+  target: Target,
+  { confirm, grant }: { confirm: Confirm; grant: InstallOptions["grant"] },
+  context: FetchContext,
+  config: Config,
+): Promise<Added[]> {
+  const { reviews, accept } = await propose(target, context, grant);
+  const accepted = reviews.every(({ isChanged }) => !isChanged) || (await confirm(reviews));
+  context.signal.throwIfAborted();
+  if (accepted) await accept();
+  const file = config.file ?? join(config.folder, "tenon.yaml");
+  return reviews.map((review): Added => {
+    const { name, previous, isChanged, grants } = review;
+    const enabled =
+      isEnabled(name, config) || (accepted && !target.updates && enableIn(file, name));
+    const granted = accepted && grants.every((grant) => grantIn(file, name, grant));
+    if (!accepted) return { review, status: "declined", enabled, granted };
+    if (!isChanged) return { review, status: "unchanged", enabled, granted };
+    return { review, status: previous ? "updated" : "added", enabled, granted };
   });
 }
 
@@ -114,8 +132,8 @@ function isEnabled(name: string, { settings }: Config): boolean {
 }
 
 /** All that is fetched, compiled or run on the way lies in one temporary folder. */
-function inTemporaryFolder<T>(
-  { signal = new AbortController().signal, grant: _, ...given }: InstallOptions,
+export function inTemporaryFolder<T>(
+  { signal = new AbortController().signal, grant: _, mayRun, ...given }: InstallOptions,
   work: (context: FetchContext, config: Config) => Promise<T>,
 ): Promise<T> {
   return withSession(given, async (session) => {
@@ -126,6 +144,6 @@ function inTemporaryFolder<T>(
       cacheDir: join(dir, "cache"),
       dataDir: () => mkdtempSync(join(dir, "data-")),
     };
-    return work({ options, dir, folder: config.folder, signal }, config);
+    return work({ options, dir, folder: config.folder, signal, mayRun }, config);
   });
 }

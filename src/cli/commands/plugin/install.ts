@@ -3,54 +3,116 @@ import { acceptReviewed } from "../../../runtime/consent/record.js";
 import {
   type Added,
   addPlugins,
+  type Confirm,
   type InstallOptions,
   NEEDED,
-  type Review,
   removePlugin,
   restorePlugins,
 } from "../../../runtime/plugins/install.js";
+import { findOutdated, updatePlugins } from "../../../runtime/plugins/update.js";
 import { askToAccept } from "../../display/ask.js";
-import { clean, printJson, printNote, printText } from "../../display/print.js";
+import { clean, printJson, printNote, printTable, printText } from "../../display/print.js";
 import { Progress } from "../../display/progress.js";
 import { Screen } from "../../display/screen.js";
 import { EXIT, interruptSignal } from "../../exit.js";
 import type { Flags } from "../../flags.js";
+import { showChanges } from "./changes.js";
 import { describeReview, inline } from "./review.js";
 
-export async function add(
-  flags: Flags & { yes?: boolean; grant?: string[] },
-  source?: string,
-): Promise<number> {
-  const signal = interruptSignal();
-  const options = { config: flags.config, logger: new Progress(undefined, flags).logger, signal };
+type AddFlags = Flags & { yes?: boolean; grant?: string[] };
+
+export async function add(flags: AddFlags, source?: string): Promise<number> {
   if (source === undefined && flags.grant)
     throw invalidArgument("--grant needs a plugin to grant to. Name its source.");
-  const screen = new Screen(process.stderr);
+  const { screen, options, confirm } = asking(flags);
   screen.status(source === undefined ? "Restoring" : `Reading ${source}`);
   if (source === undefined) return restore(flags, options, screen);
 
-  const canAsk = process.stdin.isTTY && process.stderr.isTTY;
-  const confirm = async (reviews: Review[]): Promise<boolean> => {
-    for (const review of reviews) screen.line(`${describeReview(review)}\n`);
-    return flags.yes || (Boolean(canAsk) && askToAccept(process.stdin, process.stderr, signal));
-  };
-  // A person who is asked accepts the grants with the plugin.
-  const grant = [...(flags.grant ?? []), ...(canAsk && !flags.yes ? [NEEDED] : [])];
-  const added = await addPlugins(source, confirm, { ...options, grant }).finally(() =>
+  const added = await addPlugins(source, confirm, options).finally(() => screen.clearStatus());
+  if (flags.json) printJson(added.map(toRow));
+  if (added.some(({ status }) => status === "declined")) throw declined("nothing was changed");
+  await report(flags, added);
+  return EXIT.done;
+}
+
+export async function update(flags: AddFlags, name?: string): Promise<number> {
+  const named = flags.grant?.find((permission) => permission !== NEEDED);
+  if (name === undefined && named)
+    throw invalidArgument(`--grant ${named} would go to every plugin. Name the one to update.`);
+  const { screen, options, confirm } = asking(flags);
+  screen.status("Looking for updates");
+  const { added, failed } = await updatePlugins(name, confirm, options).finally(() =>
     screen.clearStatus(),
   );
-  if (flags.json) printJson(added.map(toRow));
-  if (added.some(({ status }) => status === "declined")) {
-    if (canAsk) throw new TenonError("plugin_failed", "Not accepted, so nothing was changed.");
-    throw invalidArgument(
-      "There is no terminal to ask on, so nothing was changed. To accept, run this again with --yes. To grant what it needs too, add --grant needed.",
+  if (flags.json) printJson([...added.map(toRow), ...failed]);
+  const left = added.filter(({ status }) => status === "declined");
+  await report(
+    flags,
+    added.filter((plugin) => !left.includes(plugin)),
+  );
+  for (const { error } of failed) printNote(`error: ${error}`);
+  if (added.length + failed.length === 0) printNote("No plugin is pinned here.");
+  if (left.length > 0)
+    throw declined(`the pin of ${left.map(({ review }) => review.name).join(", ")} stays as it is`);
+  return failed.length > 0 ? EXIT.failed : EXIT.done;
+}
+
+export async function outdated(flags: Flags): Promise<number> {
+  const { screen, options } = asking(flags);
+  screen.status("Looking for updates");
+  const { rows, failed } = await findOutdated(options).finally(() => screen.clearStatus());
+  if (flags.json) printJson([...rows, ...failed]);
+  else if (rows.length > 0) {
+    const body = rows.map((row) => [row.name, row.pinned, row.newest, inline(row.why)]);
+    printTable(["NAME", "PINNED", "NEWEST", "WHY"], body);
+    printNote("To review the changes, run: tenon plugin update [NAME]");
+  } else if (failed.length === 0) printText("Every pinned plugin is up to date.");
+  for (const { error } of failed) printNote(`error: ${error}`);
+  return failed.length > 0 ? EXIT.failed : EXIT.done;
+}
+
+const canAsk = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
+
+/** How a command shows a review, and gets its answer. */
+function asking(flags: AddFlags): { screen: Screen; options: InstallOptions; confirm: Confirm } {
+  const signal = interruptSignal();
+  const screen = new Screen(process.stderr);
+  const ask = async (): Promise<boolean> =>
+    flags.yes || (canAsk() && askToAccept(process.stdin, process.stderr, signal));
+  const confirm: Confirm = (reviews) => {
+    screen.clearStatus();
+    for (const review of reviews) {
+      showChanges(screen, review, flags.verbose);
+      screen.line(`${describeReview(review)}\n`);
+    }
+    return ask();
+  };
+  const mayRun = (command: string): Promise<boolean> => {
+    screen.clearStatus();
+    screen.line(
+      "A command makes this plugin. It runs confined, without the network or your files:",
     );
-  }
+    screen.line(`  ${inline(command)}\n`);
+    return ask();
+  };
+  // A person who is asked accepts the grants with the plugin.
+  const grant = [...(flags.grant ?? []), ...(canAsk() && !flags.yes ? [NEEDED] : [])];
+  const { logger } = new Progress(undefined, flags);
+  return { screen, confirm, options: { config: flags.config, logger, signal, grant, mayRun } };
+}
+
+function declined(result: string): Error {
+  if (canAsk()) return new TenonError("plugin_failed", `Not accepted, so ${result}.`);
+  return invalidArgument(
+    `There is no terminal to ask on, so ${result}. To accept, run this again with --yes. To grant what it needs too, add --grant needed.`,
+  );
+}
+
+async function report(flags: AddFlags, added: readonly Added[]): Promise<void> {
   // Under --confined, the review does not show the trust and the grants that the config gives.
   const reviewed = flags.confined ? [] : added.filter(({ status }) => status !== "unchanged");
   for (const { review } of reviewed) await acceptReviewed(flags.config, review, !flags.yes);
   if (!flags.json) for (const plugin of added) printText(clean(describeOutcome(plugin)));
-  return EXIT.done;
 }
 
 function toRow({ review, status, enabled, granted }: Added): object {
@@ -99,6 +161,7 @@ function describeOutcome({ review, status, enabled, granted }: Added): string {
     status === "updated" &&
       `Updated ${name} to ${version}. For a running agent: tenon plugin reload ${name}`,
     status === "unchanged" && `${name} ${version} is as pinned.`,
+    status === "unchanged" && review.note && inline(review.note),
     !enabled && `The config was not changed. To use ${name}, enable it there under plugins.`,
     grants.length > 0 &&
       (granted

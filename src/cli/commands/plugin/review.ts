@@ -1,4 +1,5 @@
 // What a person reads before accepting a plugin.
+import { isDeepStrictEqual } from "node:util";
 import { reveal } from "../../../base/text.js";
 import { exactSource, type Lack, type Review } from "../../../runtime/plugins/install.js";
 import { indent, oneLine } from "../../display/print.js";
@@ -27,7 +28,7 @@ export function describeReview(review: Review): string {
   const packages = Object.keys(pin.dependencies ?? {}).length;
   const permissions = pin.permissions.map((permission) => describePermission(permission, review));
   const lines = [
-    `From: ${inline(exactSource(pin))}`,
+    ...describeSource(review).map(inline),
     ...(packages ? [`With: ${packages} ${packages === 1 ? "package" : "packages"} from npm`] : []),
     ...describeChange(review),
     ...shadows.map((other) => `Takes the place, settings and stored data of: ${inline(other)}`),
@@ -38,6 +39,17 @@ export function describeReview(review: Review): string {
   ];
   const about = description ? `: ${inline(oneLine(description, 200))}` : "";
   return `${name} ${version}${about}\n${indent(lines.join("\n"))}`;
+}
+
+function describeSource({ pin, note }: Review): string[] {
+  const { marketplace, registry } = pin;
+  return [
+    `From: ${exactSource(pin)}${registry ? ` at ${registry}` : ""}`,
+    ...(marketplace
+      ? [`Listed as: ${marketplace.entry} in the marketplace ${marketplace.name}`]
+      : []),
+    ...(note ? [note] : []),
+  ];
 }
 
 function describeContents({ contents }: Review): string[] {
@@ -67,7 +79,7 @@ function describeLacks({ lacks, stillLacks }: Review): string[] {
 
 function describeChange({ pin, previous }: Review): string[] {
   if (!previous) return [];
-  if (previous.source !== pin.source || previous.folder !== pin.folder) {
+  if ((["source", "folder", "registry"] as const).some((key) => previous[key] !== pin[key])) {
     return [
       `Replaces ANOTHER SOURCE, and gets its settings and data: ${inline(exactSource(previous))}`,
     ];
@@ -77,7 +89,7 @@ function describeChange({ pin, previous }: Review): string[] {
     return [`Replaces: ${inline(exactSource(previous))}`];
   const isFetched = pin.version ?? pin.commit;
   return [
-    isFetched
+    isFetched && isDeepStrictEqual(previous.manifest, pin.manifest)
       ? "The version is the same, but its code or its dependencies have CHANGED."
       : "Its code has changed since it was pinned.",
   ];
