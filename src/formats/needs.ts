@@ -3,6 +3,8 @@ export interface Need {
   permission: string;
   /** Which part, and what for: "the agent builder runs commands". */
   reason: string;
+  /** Set if the part works without it, so that it is granted only by its name. */
+  isOptional?: boolean;
 }
 
 /** The same reason for each of these permissions. */

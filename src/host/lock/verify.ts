@@ -28,7 +28,13 @@ export function verifyGrants(grants: readonly string[], pin: Pin, options: HostO
 
 /** Unchanged code can still work out another manifest each time that it runs. */
 export function verifyManifest(manifest: ManifestInfo, pin: Pin, options: HostOptions): void {
-  const wider = askedBy(manifest).filter((permission) => !pin.permissions.includes(permission));
+  const isBundle = pin.entry === ".";
+  const wider = askedBy(manifest).filter(
+    // Of a bundle's agent, a pin may have all of `shell` or `net:*`, where it now asks for a part.
+    (permission) =>
+      !pin.permissions.includes(permission) &&
+      !(isBundle && grantsBeyond(pin.permissions, [permission]).length === 0),
+  );
   refuseWider("It asks for", wider, pin, options);
 }
 
