@@ -13,7 +13,7 @@ import { printNote } from "./display/print.js";
 import type { Flags } from "./flags.js";
 
 /** These run nothing of the config, and contact none of its addresses. */
-const HARMLESS = ["init", "trust", "plugin new", "plugin remove", "plugin search"];
+const HARMLESS = ["init", "trust", "plugin new", "plugin remove", "plugin search", "mcp add"];
 /** These fetch from the addresses in the lock, unless they are given a source. */
 const INSTALLING = ["plugin add", "plugin update", "plugin outdated"];
 
@@ -26,13 +26,18 @@ export async function checkConsent(command: Command): Promise<void> {
   if (flags.confined) confine(name);
   if (INSTALLING.includes(name))
     return checkInstall(name === "plugin add" ? command.args[0] : undefined, flags);
+  await checkConfigs(name, command.args, flags);
+}
+
+/** Comes before anything of a config is started. */
+export async function checkConfigs(name: string, args: string[], flags: Flags): Promise<void> {
   if (flags.confined || !isOnTerminal()) return;
 
   // The command gets the very config that was checked, whatever the file holds by then.
   const read = readingOnce(loadConfig);
   setConfigReader(read);
   const { consentOf } = await import("../runtime/consent/record.js");
-  for (const given of await configsOf(name, command.args, flags)) {
+  for (const given of await configsOf(name, args, flags)) {
     // The command reports one that cannot be read.
     const config = await read(given).catch(() => undefined);
     if (config) await ask(await consentOf(config), ({ usedBy }) => !usedBy, { config: given });

@@ -262,6 +262,22 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .addOption(MODEL)
     .addOption(WATCH);
   add(
+    "add <name> <command-or-url...>",
+    'add an MCP server to the config; put "--" before a command',
+    async () => (await import("./commands/mcp-add.js")).add,
+    mcp,
+  )
+    .option("--env <NAME=value>", "a variable for the command; may be repeated", collect)
+    .option("--header <Name: value>", "a header for the URL; may be repeated", collect)
+    .addOption(
+      new Option("--trust <level>", "below trusted, it runs confined").choices([
+        "trusted",
+        "standard",
+        "untrusted",
+      ]),
+    )
+    .option("--grant <permission>", "grant it this too; may be repeated", collect);
+  add(
     "login <server>",
     "log in to an MCP server of the config or of a plugin, in a browser",
     async () => (await import("./commands/mcp-login.js")).login,

@@ -131,8 +131,9 @@ function findWorkspace(given: unknown, folder: string, problems: Problem[]): str
 const VITAL_ROLES = ["default", "embedding"];
 
 /** What is valid as written, and is unlikely to be what was meant. */
-function warningsOf({ value, unused }: Normalised): Problem[] {
+function warningsOf({ value, unused, warnings }: Normalised): Problem[] {
   return [
+    ...warnings,
     ...unusedKeys(unused),
     ...misspeltRoles(value.models),
     ...misspeltFallbacks(value.models),

@@ -102,6 +102,15 @@ function toPart(part: PartInput): ContentPart {
 export interface ToolResult {
   output: Json;
   isError?: boolean;
+  /** An MCP tool's `structuredContent`. It is gone once a hook has changed the result. */
+  structured?: Json;
+}
+
+export const STRUCTURED = "tenon.structured";
+
+/** What a tool returns to give its result a `structured`. */
+export function withStructured(output: unknown, structured: unknown): Json {
+  return (structured === undefined ? output : { type: STRUCTURED, output, structured }) as Json;
 }
 
 /** What a thread and all its subagents have spent, over every run. */

@@ -1,4 +1,4 @@
-// Changes a config file's `plugins` and leaves the rest of its text, comments included, as it is.
+// Changes a config file's `plugins` or `mcpServers`, and leaves the rest of its text, comments included, as it is.
 
 import { accessSync, constants, existsSync, readFileSync, realpathSync } from "node:fs";
 import { extname } from "node:path";
@@ -51,24 +51,34 @@ export function enableIn(file: string, name: string): boolean {
 
 /** Adds one grant after those that the plugin has. False if the file could not be edited. */
 export function grantIn(file: string, name: string, grant: string): boolean {
-  /** `rest` leads from `value` to the list, and the file may join any of its steps with dots. */
-  function place(value: Record<string, unknown>, path: Path, rest: string[]): Edit {
-    for (let count = rest.length; count > 0; count--) {
-      const key = rest.slice(0, count).join(".");
-      const inner = own(value, key);
-      if (isRecord(inner)) return place(inner, [...path, key], rest.slice(count));
-      if (Array.isArray(inner) && count === rest.length)
-        return { path: [...path, key, inner.length], value: grant };
-    }
-    // A list of plugins has no place for grants, so they get a dotted key beside it.
-    const count = Array.isArray(value.plugins) ? 2 : 1;
-    const nested = rest
-      .slice(count)
-      .reduceRight<unknown>((inner, key) => ({ [key]: inner }), [grant]);
-    return { path: [...path, rest.slice(0, count).join(".")], value: nested };
-  }
+  return edit(file, (config) => [place(config, [], ["plugins", "grants", name], [grant])]);
+}
 
-  return edit(file, (config) => [place(config, [], ["plugins", "grants", name])]);
+/** For a plugin that has no trust level there yet. */
+export function trustIn(file: string, name: string, trust: string): boolean {
+  return edit(file, (config) => [place(config, [], ["plugins", "trust", name], trust)]);
+}
+
+export function addServerIn(file: string, name: string, entry: object): boolean {
+  return edit(file, (config) => [place(config, [], ["mcpServers", name], entry)]);
+}
+
+/**
+ * `rest` leads from `value` to where `added` belongs, and the file may join any of its steps with
+ * dots. A list of one item is added to the end of a list that is there.
+ */
+function place(value: Record<string, unknown>, path: Path, rest: string[], added: unknown): Edit {
+  for (let count = rest.length; count > 0; count--) {
+    const key = rest.slice(0, count).join(".");
+    const inner = own(value, key);
+    if (isRecord(inner)) return place(inner, [...path, key], rest.slice(count), added);
+    if (Array.isArray(inner) && Array.isArray(added) && count === rest.length)
+      return { path: [...path, key, inner.length], value: added[0] };
+  }
+  // A list of plugins has no place for these, so they get a dotted key beside it.
+  const count = rest[0] === "plugins" && Array.isArray(value.plugins) ? 2 : 1;
+  const nested = rest.slice(count).reduceRight((inner, key) => ({ [key]: inner }), added);
+  return { path: [...path, rest.slice(0, count).join(".")], value: nested };
 }
 
 /** Takes out every mention of the name. False if the file could not be edited. */

@@ -1,7 +1,8 @@
 import { isRecord } from "../../base/json.js";
-import { asMoved, type Move, type Path, type Problem, put, valueAt } from "../paths.js";
+import { asMoved, type Move, type Path, type Problem, put, startsWith, valueAt } from "../paths.js";
 import { fromCommunity } from "./community.js";
 import { nestDottedKeys } from "./dotted-keys.js";
+import { moveServers, withPlainServers } from "./pasted-servers.js";
 import { toPlainData } from "./plain-data.js";
 import { asSection, withOwnNames } from "./plugin-forms.js";
 import { expandVariables, type VariableUse } from "./variables.js";
@@ -19,6 +20,7 @@ export interface Normalised {
   uses: VariableUse[];
   unset: Problem[];
   unused: Path[];
+  warnings: Problem[];
   servesVisitors: boolean;
 }
 
@@ -31,11 +33,19 @@ export function normalise(
   const data = toPlainData(written, problems) ?? {};
   if (!isRecord(data)) {
     problems.push({ path: [], message: 'a config is made of keys and values, as in "name: ada".' });
-    return { value: {}, moves: [], uses: [], unset: [], unused: [], servesVisitors: false };
+    return {
+      value: {},
+      moves: [],
+      uses: [],
+      unset: [],
+      unused: [],
+      warnings: [],
+      servesVisitors: false,
+    };
   }
   const agent =
     "id" in data ? fromCommunity(data, env, problems) : { value: data, moves: [], unused: [] };
-  const expanded = expandVariables(agent.value, env);
+  const expanded = expandVariables(withPlainServers(agent.value), env);
   problems.push(...expanded.malformed);
   const value = expanded.value as Record<string, unknown>;
   const listed = asSection(value.plugins, problems);
@@ -43,12 +53,18 @@ export function normalise(
   const servesVisitors = "id" in data || nested.value.widget !== undefined;
   if (servesVisitors) applyVisitorDefaults(nested.value);
   const plugins = withOwnNames(nested.value.plugins, problems);
-  const moves = [...listed.moves, ...nested.moves, ...plugins.moves];
+  const servers = moveServers(nested.value, problems);
+  const moves = [...listed.moves, ...nested.moves, ...plugins.moves, ...servers.moves];
+  const inUse = <T extends { path: Path }>(all: T[]): T[] =>
+    all
+      .map((one) => ({ ...one, path: asMoved(one.path, moves) }))
+      .filter(({ path }) => !servers.skipped.some((skipped) => startsWith(path, skipped)));
   return {
     value: { ...nested.value, plugins: plugins.value },
     moves: [...agent.moves, ...moves],
-    uses: expanded.uses.map((use) => ({ ...use, path: asMoved(use.path, moves) })),
-    unset: expanded.unset.map((unset) => ({ ...unset, path: asMoved(unset.path, moves) })),
+    uses: inUse(expanded.uses),
+    unset: inUse(expanded.unset),
+    warnings: servers.warnings,
     unused: agent.unused,
     servesVisitors,
   };

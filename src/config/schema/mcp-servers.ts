@@ -40,6 +40,8 @@ const server = z
     headers: z.record(z.string(), z.string()).optional().describe("HTTP headers, with url."),
     oauth: oauth.optional().describe("How to get a token, with url."),
     env: z.record(z.string(), z.string()).optional().describe("Variables, with command."),
+    cwd: word.optional().describe("Where command starts. The default is the agent folder."),
+    exclude_tools: z.array(word).optional().describe("The tools to leave out."),
     tools: z.array(word).optional().describe("The tools to take, by the server's names for them."),
     timeout: seconds.optional().describe("Seconds for a call. The default is tools.timeout."),
     discovery_timeout: seconds
@@ -50,7 +52,7 @@ const server = z
     const fail = (message: string, ...path: string[]): void =>
       context.addIssue({ code: "custom", path, message });
     if (!given.url === !given.command) return fail("needs exactly one of url and command.");
-    for (const key of given.url ? (["env"] as const) : (["headers", "oauth"] as const)) {
+    for (const key of given.url ? (["env", "cwd"] as const) : (["headers", "oauth"] as const)) {
       if (given[key]) fail(`has no use with ${given.url ? "url" : "command"}. Remove it.`, key);
     }
   });
@@ -62,3 +64,47 @@ export const mcpServers = z.array(server).superRefine((servers, context) => {
     context.addIssue({ code: "custom", path: [index, "name"], message });
   }
 });
+
+const scalar = z.union([z.string(), z.number(), z.boolean()], "must be text.");
+const names = z.array(z.string()).optional();
+
+/** One entry of `mcpServers`. The entry of `mcp_servers` that it becomes is checked as well. */
+export const pastedServer = z.object({
+  type: z.string().optional().describe("Tenon finds the transport by itself."),
+  command: z.string().optional().describe("A program."),
+  args: z.array(scalar).optional().describe("Its arguments."),
+  env: z.record(z.string(), scalar).optional().describe("Variables, with command."),
+  cwd: z.string().optional().describe("Where command starts."),
+  url: z.string().optional().describe("The address of a remote server."),
+  httpUrl: z.string().optional().describe("The same as url."),
+  serverUrl: z.string().optional().describe("The same as url."),
+  headers: z.record(z.string(), z.string()).optional().describe("HTTP headers, with url."),
+  oauth: z
+    .object({
+      enabled: z.boolean().optional().describe("Tenon logs in if the server asks."),
+      clientId: z.string().optional().describe("The id of a registered client."),
+      clientSecret: z.string().optional().describe("That client's secret."),
+      scopes: z
+        .union([z.string(), z.array(z.string())])
+        .optional()
+        .describe("Scopes to ask for."),
+      callbackPort: z.int().optional().describe("Where a login comes back to."),
+    })
+    .optional()
+    .describe("How to log in, with url."),
+  timeout: z
+    .number()
+    .positive()
+    .optional()
+    .describe("Milliseconds for a call; below 1000, seconds."),
+  includeTools: names.describe("The tools to take."),
+  excludeTools: names.describe("The tools to leave out."),
+  disabledTools: names.describe("The same as excludeTools."),
+  disabled: z.boolean().optional().describe("true leaves the server out."),
+  enabled: z.boolean().optional().describe("false leaves the server out."),
+});
+
+export const pastedServers = z
+  .record(z.string(), pastedServer.loose())
+  .optional()
+  .describe("MCP servers by name, as other products write them.");

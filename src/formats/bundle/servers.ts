@@ -1,15 +1,16 @@
 // A bundle's MCP servers: what they are, what they need, and which of them can start.
 
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { own } from "../../base/json.js";
 import type { AdapterOptions } from "../adapter.js";
 import { describeLack, hasHosts } from "../hooks/advice.js";
+import { installationOf } from "../mcp/installers.js";
 import { type McpServer, permissionFor, secretsOf } from "../mcp/server.js";
 import { parseServerFile, type ServerFile } from "../mcp/server-file.js";
 import type { Bundle } from "./read.js";
 import type { Values } from "./setup.js";
 
-const FETCHES_ITS_CODE = /^(npx|bunx|pnpx|uvx|(pnpm|yarn) dlx|pipx run|npm exec)( |$)/;
+const ALWAYS_FETCHES = /^(npx|bunx|pnpx|uvx|(pnpm|yarn) dlx|pipx run|npm exec)( |$)/;
 const CONTAINER = /^(docker|podman)( |$)/;
 
 /** The servers as they are written: a variable is left in place, unless the file gives a default. */
@@ -18,7 +19,7 @@ export function writtenServers({ servers, manifest, root }: Bundle): ServerFile 
 }
 
 export function fetchesItsCode({ command }: McpServer): boolean {
-  return FETCHES_ITS_CODE.test(lineOf(command));
+  return ALWAYS_FETCHES.test(lineOf(command));
 }
 
 function lineOf([program = "", ...args]: readonly string[] = []): string {
@@ -59,11 +60,12 @@ export function usableServers(
     for (const secret of secretsOf(server)) adapter.keepSecret(secret);
     const obstacle = obstacleTo(server, adapter);
     if (obstacle) warn(`MCP server ${server.name} is not started: ${obstacle}`);
-    const env = { ...cachesOf(adapter, variables), ...variables, ...server.env };
+    const env = { ...variables, ...server.env };
     const ready = {
       ...server,
       ...(server.command && { env }),
       exclude_tools: [...(server.exclude_tools ?? []), ...excludeTools],
+      isConfined: adapter.trust !== "trusted",
       discovery_timeout: adapter.startSeconds,
       timeoutKey: "plugins.load_timeout",
     };
@@ -85,12 +87,7 @@ function obstacleTo(server: McpServer, adapter: AdapterOptions): string | undefi
   if (CONTAINER.test(lineOf(server.command))) {
     return `it runs a container, which a confined program cannot. To give the plugin all your rights, add to the config:\n  plugins.trust.${name}: trusted`;
   }
-  if (!fetchesItsCode(server) || hasHosts(adapter)) return undefined;
-  return `it downloads its code, and ${describeLack(adapter, ["net:*"])}`;
-}
-
-/** A confined program's home folder is gone when it exits, and with it all that it has downloaded. */
-function cachesOf({ trust }: AdapterOptions, variables: Values["variables"]): Values["variables"] {
-  const cache = join(variables.CLAUDE_PLUGIN_DATA ?? "", "cache");
-  return trust === "trusted" ? {} : { XDG_CACHE_HOME: cache, npm_config_cache: join(cache, "npm") };
+  const { hosts = [] } = installationOf(server) ?? {};
+  if (!ALWAYS_FETCHES.test(lineOf(server.command)) || hasHosts(adapter)) return undefined;
+  return `it downloads its code, and ${describeLack(adapter, hosts)}`;
 }

@@ -1,9 +1,11 @@
 // The only way in to the MCP SDK, which loads when a server is first reached.
 
 import {
-  type CallToolResult,
   Client,
+  type InputRequiredResult,
   InsufficientScopeError,
+  isInputRequiredResult,
+  isSpecType,
   OAuthError,
   type Prompt,
   ProtocolError,
@@ -14,6 +16,7 @@ import {
   type Tool,
   type Transport,
   UnauthorizedError,
+  UrlElicitationRequiredError,
 } from "@modelcontextprotocol/client";
 import { toMilliseconds, untilAborted } from "../../base/deadline.js";
 import { messageOf } from "../../base/errors.js";
@@ -21,6 +24,7 @@ import { manifest } from "../../base/package.js";
 import { onFailure } from "../../sandbox/index.js";
 import { httpTransport } from "./http.js";
 import { needsNoPerson } from "./oauth.js";
+import { Askers, type Outcome, type Round } from "./questions/askers.js";
 import { isRemote, type McpContext, type McpServer } from "./server.js";
 import { CommandTransport } from "./stdio.js";
 
@@ -57,6 +61,7 @@ export class Connection {
   isClosed = false;
   /** It has stopped hearing of changes, and a new one would. */
   missesChanges = false;
+  readonly askers = new Askers();
   private readonly transport: Transport;
 
   /** Throws an error whose message is the cause. */
@@ -92,12 +97,16 @@ export class Connection {
     this.client = new Client(
       { name: "tenon", version: manifest.version },
       {
+        capabilities: { elicitation: { form: {}, url: {} } },
+        // A question in a result is put to a person only for a tool's call, which takes it itself.
+        inputRequired: { autoFulfill: false },
         versionNegotiation: { mode: handshake === "auto" ? "auto" : "legacy" },
         listChanged: { tools: onListChange, prompts: onListChange, resources: onListChange },
         listMaxPages: MOST_PAGES,
         logger: { debug, warn: debug },
       },
     );
+    this.client.setRequestHandler("elicitation/create", ({ params }) => this.askers.ask(params));
     this.client.onclose = () => {
       this.isClosed = true;
     };
@@ -134,17 +143,20 @@ export class Connection {
   }
 
   /** A call that fails also names the hosts that the server could not reach meanwhile. */
-  async callTool(...args: Parameters<Client["callTool"]>): Promise<CallToolResult> {
+  async callTool(...args: Parameters<Client["callTool"]>): Promise<Outcome> {
     const lines: string[] = [];
     const failures =
       this.transport instanceof CommandTransport ? this.transport.failures : undefined;
     const stop = onFailure(failures, (line) => lines.push(line));
     try {
       const result = await this.client.callTool(...args);
-      if (!result.isError) return result;
+      if (isInputRequiredResult(result)) return roundOf(result);
+      if (!result.isError) return { result };
       const added = lines.map((text) => ({ type: "text" as const, text }));
-      return { ...result, content: [...(result.content ?? []), ...added] };
+      return { result: { ...result, content: [...(result.content ?? []), ...added] } };
     } catch (cause) {
+      if (cause instanceof UrlElicitationRequiredError && cause.elicitations.length > 0)
+        return { questions: questionsOf(Object.entries(cause.elicitations)), isRefusal: true };
       throw lines.length ? new Error([messageOf(cause), ...lines].join("\n"), { cause }) : cause;
     } finally {
       stop();
@@ -176,6 +188,23 @@ export class Connection {
       this.missesChanges = true;
     });
   }
+}
+
+function roundOf({ inputRequests = {}, requestState }: InputRequiredResult): Round {
+  const entries = Object.entries(inputRequests).map(([name, { method, params }]) => {
+    if (method !== "elicitation/create") throw new Error(`it needs ${method}, which Tenon lacks.`);
+    // The newest revision has no such id.
+    return [name, { elicitationId: "", ...params }] as const;
+  });
+  return { questions: questionsOf(entries), requestState };
+}
+
+function questionsOf(entries: (readonly [string, unknown])[]): Round["questions"] {
+  const checked = entries.map(([name, params]) => {
+    if (isSpecType.ElicitRequestParams(params)) return [name, params];
+    throw new Error("it asked a question that is not valid.");
+  });
+  return Object.fromEntries(checked);
 }
 
 /** Some command servers exit on any first request but `initialize`, so that comes first for them. */

@@ -7,6 +7,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { withDeadline } from "../../base/deadline.js";
 import { credentialsFor, noteChallenge } from "./oauth.js";
+import { inStream } from "./questions/askers.js";
 import type { McpContext, RemoteServer } from "./server.js";
 
 /** The first of the codes that JSON-RPC leaves to implementations. */
@@ -47,7 +48,7 @@ class HttpTransport extends StreamableHTTPClientTransport {
         id: message.id,
         error: { code: STREAM_ENDED, message: NO_ANSWER },
       });
-    return super.send(message, { onRequestStreamEnd, ...options });
+    return inStream(() => super.send(message, { onRequestStreamEnd, ...options }));
   }
 
   override async close(): Promise<void> {

@@ -5,6 +5,7 @@ import { describeSandbox } from "../../sandbox/index.js";
 import type { PluginContext, Tool } from "../../sdk/index.js";
 import { type Contributions, definePlugin, type Health, type Plugin } from "../../sdk/plugin.js";
 import { ManagedServer } from "./managed-server.js";
+import type { CheckPins } from "./pins.js";
 import { promptCommands, promptTools } from "./prompts.js";
 import {
   isRemote,
@@ -23,6 +24,7 @@ export interface McpOptions {
   fresh?: boolean;
   /** A server that is down fails the load. Otherwise it is logged, and each health check tries it. */
   required?: boolean;
+  checkPins?: CheckPins;
   /** What to add to the cause that is logged. */
   advice?: (server: McpServer, cause: string) => string | undefined;
 }
@@ -34,9 +36,9 @@ export interface McpOptions {
 export async function mcpContributions(
   servers: readonly McpServer[],
   ctx: PluginContext<unknown>,
-  { fresh = false, required = false, advice }: McpOptions = {},
+  { fresh = false, required = false, checkPins, advice }: McpOptions = {},
 ): Promise<Pick<Contributions, "tools" | "commands" | "instructions" | "flow" | "healthCheck">> {
-  const managedServers = servers.map((server) => new ManagedServer(server, ctx));
+  const managedServers = servers.map((server) => new ManagedServer(server, ctx, checkPins));
   await Promise.all(
     managedServers.map((managed) =>
       managed.discover({ fresh }).catch((error) => {
@@ -114,7 +116,7 @@ async function checkHealth(managedServers: readonly ManagedServer[]): Promise<He
 /** A server that the config names, as a plugin. Its one parameter tells the host what to mask. */
 export function mcpPlugin(
   server: McpServer,
-  { name, isTrusted, fresh }: { name: string; isTrusted: boolean; fresh: boolean },
+  { name, isTrusted, ...options }: { name: string; isTrusted: boolean } & McpOptions,
 ): Plugin {
   const manifest = {
     name,
@@ -130,6 +132,9 @@ export function mcpPlugin(
         `It needs an OS sandbox. ${problem}\nOr, to run it with your own rights, set:\n  plugins.trust.${name}: trusted`,
       );
     }
-    return mcpContributions([server], ctx, { fresh, required: true });
+    return mcpContributions([{ ...server, isConfined: !isTrusted }], ctx, {
+      ...options,
+      required: true,
+    });
   });
 }

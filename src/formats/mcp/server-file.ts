@@ -55,7 +55,8 @@ const entry = z.object({
 type Entry = z.infer<typeof entry>;
 type Fill = (text: string) => string;
 
-const BRACED = /\$\{([\w./]{1,200})(?::-([^}]{0,2000}))?\}/g;
+// Editors write `${env:NAME}`.
+const BRACED = /\$\{(?:env:(?!-))?([\w./]{1,200})(?::-([^}]{0,2000}))?\}/g;
 const BRACED_OR_BARE = new RegExp(`${BRACED.source}|\\$([A-Za-z_]\\w*)`, "g");
 const TYPES = ["stdio", "http", "streamable-http", "sse"];
 

@@ -31,6 +31,9 @@ export interface McpServer {
   discovery_timeout?: number;
   /** What the user raises to get a longer one, if not that key. */
   timeoutKey?: string;
+  /** Seconds to start while it may be installing itself, if not the default. */
+  install_timeout?: number | undefined;
+  isConfined?: boolean;
   /** By the server's own names. */
   tools?: readonly string[];
   exclude_tools?: readonly string[];
@@ -112,4 +115,8 @@ export function withUniqueNames<Item extends { name: string }>(items: readonly I
     taken.add(name);
     return { ...item, name };
   });
+}
+
+export function hashOf(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
 }

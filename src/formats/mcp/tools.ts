@@ -1,19 +1,11 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { createContext, Script } from "node:vm";
-import type { Validator } from "@cfworker/json-schema";
 import type { Tool as McpTool, Progress } from "@modelcontextprotocol/client";
-import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { z } from "zod";
-import { standardSchema } from "../../base/foreign-schema.js";
-import { toJson } from "../../base/json.js";
-import { issuesOf } from "../../base/schema.js";
 import { defineTool, type Tool } from "../../sdk/tool.js";
 import type { ManagedServer } from "./managed-server.js";
+import { callWithQuestions } from "./questions/index.js";
 import { outputOfCall, outputOfResource } from "./results.js";
-
-const MILLISECONDS_TO_CHECK = 1000;
-
-let timed: { script: Script; context: { work?: () => unknown } } | undefined;
+import { inputOf } from "./schema.js";
 
 /** The server's own tools, with its name before theirs. */
 export function toolsOf(managed: ManagedServer, readPermissions: readonly string[]): Tool[] {
@@ -27,70 +19,27 @@ export function toolsOf(managed: ManagedServer, readPermissions: readonly string
 function toolOf(tool: McpTool, managed: ManagedServer, readPermissions: readonly string[]): Tool {
   const { name, inputSchema, annotations = {} } = tool;
   const readOnly = annotations.readOnlyHint === true;
+  const idempotent = readOnly || annotations.idempotentHint === true;
   return defineTool({
     name: `${managed.server.name}_${name}`,
     description: tool.description ?? tool.title ?? annotations.title ?? name,
     input: inputOf(inputSchema),
     timeout: managed.server.timeout,
     readOnly,
-    idempotent: readOnly || annotations.idempotentHint === true,
+    idempotent,
     // A tool that declares none counts as writing.
     permissions: readOnly ? readPermissions : undefined,
-    async run(args, { signal }) {
+    async run(args, call) {
       const inCall = AsyncLocalStorage.snapshot();
       const onprogress = ({ progress: done, total, message }: Progress): void =>
         void inCall(() =>
           managed.ctx.services.emitProgress(message ?? name, total ? { done, total } : undefined),
         );
-      const params = { name, arguments: args as Record<string, unknown> };
-      // Without its output schema: only the model reads the result, and the SDK's check has no deadline.
-      const toolDefinition = { name, inputSchema };
-      return outputOfCall(
-        await managed.request(signal, (connection, options) =>
-          connection.callTool(params, { ...options, onprogress, toolDefinition }),
-        ),
-      );
+      const request = { tool, args: args as Record<string, unknown>, idempotent, onprogress };
+      const result = await callWithQuestions(managed, request, call);
+      return outputOfCall(result);
     },
   });
-}
-
-/**
- * A server's JSON Schema as a tool's `input`. It is a stranger's: when it is broken, or one of its
- * patterns takes too long, the check is left to the server from then on. Defaults are the server's
- * to fill in.
- */
-function inputOf(given: Record<string, unknown>): StandardSchemaV1 {
-  let validator: Validator | undefined;
-  let isUsable = true;
-  const validate = async (value: unknown): Promise<StandardSchemaV1.Result<unknown>> => {
-    const { Validator } = await import("@cfworker/json-schema");
-    if (!isUsable) return { value };
-    try {
-      const { valid, errors } = withinTime(() => {
-        // The validator writes on the schema that it is given.
-        validator ??= new Validator(toJson(given) as object, draftOf(given), false);
-        return validator.validate(value);
-      });
-      return valid ? { value } : { issues: issuesOf(errors) };
-    } catch {
-      isUsable = false;
-      return { value };
-    }
-  };
-  const { $schema: _, ...shown } = given;
-  return standardSchema(shown, validate);
-}
-
-function draftOf({ $schema }: Record<string, unknown>): "4" | "7" | "2020-12" {
-  if (String($schema).includes("draft-04")) return "4";
-  return /draft-0[67]/.test(String($schema)) ? "7" : "2020-12";
-}
-
-/** A script's timeout is the one thing that stops a regular expression on this thread. */
-function withinTime<T>(work: () => T): T {
-  timed ??= { script: new Script("work()"), context: createContext() };
-  timed.context.work = work;
-  return timed.script.runInContext(timed.context, { timeout: MILLISECONDS_TO_CHECK });
 }
 
 /** Two tools through which the model reaches a server's resources, if it has any. */

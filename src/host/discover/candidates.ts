@@ -3,6 +3,7 @@ import { ConfigurationError } from "../../base/errors.js";
 import { own } from "../../base/json.js";
 import { didYouMean } from "../../base/names.js";
 import type { Path } from "../../base/syntax/parsed.js";
+import { INSTALL_SECONDS } from "../../formats/mcp/installers.js";
 import { DISCOVERY_SECONDS } from "../../formats/mcp/server.js";
 import { asPlugin } from "../../sdk/class-form.js";
 import type { TrustLevel } from "../../sdk/plugin.js";
@@ -29,7 +30,10 @@ export interface Candidate extends Traits {
   shadowedBy?: Candidate;
 }
 
-const HAS_SERVERS = { extraStartSeconds: DISCOVERY_SECONDS, startsInReplay: true };
+const HAS_SERVERS = {
+  extraStartSeconds: DISCOVERY_SECONDS + INSTALL_SECONDS,
+  startsInReplay: true,
+};
 const PRIORITY = { core: 100, code: 60, config: 30, bundled: 0 };
 
 /** Every plugin from every source, the highest priority first. */

@@ -1,10 +1,20 @@
 import { randomUUID } from "node:crypto";
-import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, join } from "node:path";
 import { z } from "zod";
 import { attempt, ConfigurationError, messageOf } from "../../base/errors.js";
 import { writeWhole } from "../../base/files.js";
-import { isRecord } from "../../base/json.js";
+import { isRecord, own } from "../../base/json.js";
 import { readJson } from "../../base/syntax/decode.js";
 import { GIT_FOLDER, PACKAGE, parseSource } from "./source.js";
 
@@ -58,13 +68,28 @@ const pinShape = z
   })
   .refine(isWhole, "its source is not valid, or lacks its version, commit or entry");
 
+const pluginName = matching(String.raw`[A-Za-z0-9][\w-]{0,63}`);
+
+/** By server, and then by `tool NAME`, `prompt NAME` or `instructions`. */
+const toolPinsShape = z.record(
+  z.string(),
+  z.record(
+    z.string(),
+    z.object({ description: z.string(), hash: matching("sha256-[0-9a-f]{64}") }),
+  ),
+);
+
 const lockShape = z.strictObject({
   lockVersion: z.literal([1, LOCK_VERSION]),
-  plugins: z.record(matching(String.raw`[A-Za-z0-9][\w-]{0,63}`), pinShape),
+  plugins: z.record(pluginName, pinShape),
+  /** What each plugin's MCP servers offer. A server of the config is a plugin that has no pin. */
+  tools: z.record(pluginName, toolPinsShape).optional(),
 });
 
 export type Tree = z.infer<typeof treeShape>;
 export type Pin = z.infer<typeof pinShape>;
+type LockFile = Omit<z.infer<typeof lockShape>, "lockVersion">;
+type ToolPins = z.infer<typeof toolPinsShape>;
 export type Lock = Map<string, Pin>;
 
 function isWhole(pin: Partial<Record<"source" | "version" | "commit" | "entry", string>>): boolean {
@@ -82,10 +107,19 @@ function lockPath(folder: string): string {
   return join(folder, "tenon.lock");
 }
 
-/** Empty when there is no lock. One that cannot be understood is never taken for empty. */
 export function readLock(folder: string): Lock {
+  return new Map(Object.entries(readLockFile(folder).plugins));
+}
+
+/** By plugin. The servers of one that is not here are not pinned. */
+export function readToolPins(folder: string): Record<string, ToolPins> {
+  return readLockFile(folder).tools ?? {};
+}
+
+/** Empty when there is no lock. One that cannot be understood is never taken for empty. */
+function readLockFile(folder: string): LockFile {
   const file = lockPath(folder);
-  if (!lstatSync(file, { throwIfNoEntry: false })) return new Map();
+  if (!lstatSync(file, { throwIfNoEntry: false })) return { plugins: {} };
   const damaged = (why: string): ConfigurationError =>
     new ConfigurationError(
       `${file} is damaged: ${why}. Restore it from version control, or delete it and add the plugins again.`,
@@ -104,20 +138,44 @@ export function readLock(folder: string): Lock {
     );
   }
   const { data, error } = lockShape.safeParse(value);
-  if (data) return new Map(Object.entries(data.plugins));
+  if (data) return data;
   const [issue] = error.issues;
   throw damaged([issue?.path.join("."), issue?.message].filter(Boolean).join(": "));
 }
 
+/** A plugin that is no longer in the lock loses the pins of its tools too. */
 export function writeLock(folder: string, lock: Lock): void {
-  const plugins = Object.fromEntries([...lock].sort(([a], [b]) => (a < b ? -1 : 1)));
+  const { plugins, tools = {} } = readLockFile(folder);
+  const kept = Object.entries(tools).filter(([name]) => lock.has(name) || !own(plugins, name));
+  const text = textOf({ plugins: Object.fromEntries(lock), tools: Object.fromEntries(kept) });
+  writeWhole(lockPath(folder), text);
+}
+
+/** Writes in place. A sandbox that is running keeps this file read-only, and would not keep a new one so. */
+export function writeToolPins(folder: string, plugin: string, pins: ToolPins): void {
+  const { plugins, tools } = readLockFile(folder);
+  const text = textOf({ plugins, tools: { ...tools, [plugin]: pins } });
+  const file = lockPath(folder);
+  // Not emptied first, since another process may be reading it.
+  writeFileSync(file, text, { flag: existsSync(file) ? "r+" : "wx" });
+  truncateSync(file, Buffer.byteLength(text));
+}
+
+function textOf({ plugins, tools = {} }: LockFile): string {
+  const sorted = (byName: object): object =>
+    Object.fromEntries(Object.entries(byName).sort(([a], [b]) => (a < b ? -1 : 1)));
   // An older Tenon goes on reading a lock that holds nothing new, and says to upgrade for any other.
   const isNew = ([key, value]: [string, unknown]): boolean =>
     value !== undefined && !FORMAT_1.includes(key);
-  const lockVersion = [...lock.values()].flatMap(Object.entries).some(isNew) ? LOCK_VERSION : 1;
+  const hasTools = Object.keys(tools).length > 0;
+  const isFormat1 = !hasTools && !Object.values(plugins).flatMap(Object.entries).some(isNew);
   // Parsing puts each pin's keys in one order, and nothing is written that could not be read.
-  const text = JSON.stringify(lockShape.parse({ lockVersion, plugins }), null, 2);
-  writeWhole(lockPath(folder), `${text}\n`);
+  const lock = lockShape.parse({
+    lockVersion: isFormat1 ? 1 : LOCK_VERSION,
+    plugins: sorted(plugins),
+    tools: hasTools ? sorted(tools) : undefined,
+  });
+  return `${JSON.stringify(lock, null, 2)}\n`;
 }
 
 /** Where fetched code is kept. */

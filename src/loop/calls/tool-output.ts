@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { isRecord } from "../../base/json.js";
 import { parse, strict } from "../../base/strict.js";
 import type { Json, ToolResult } from "../../sdk/index.js";
-import { isContent } from "../../sdk/tool.js";
+import { isContent, STRUCTURED } from "../../sdk/tool.js";
 
 export const CUT_OFF =
   "This call was cut off, and its outcome is unknown: it may have taken effect, in whole or in " +
@@ -39,4 +40,11 @@ export class FailedResult extends Error {
   constructor(readonly result: ToolResult) {
     super("The tool failed.");
   }
+}
+
+/** What a tool returned, as its result. See `withStructured`. */
+export function resultOf(returned: Json): ToolResult {
+  const output = checkOutput(returned);
+  if (!isRecord(output) || output.type !== STRUCTURED) return { output };
+  return { output: checkOutput(output.output ?? null), structured: output.structured };
 }

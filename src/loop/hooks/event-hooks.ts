@@ -1,3 +1,4 @@
+import { freeze, isRecord } from "../../base/json.js";
 import { type Draft, type EventPair, unchanged } from "../../log/events.js";
 import type { HookInputs, TenonEvent } from "../../sdk/index.js";
 import type { Scope } from "../scope.js";
@@ -63,5 +64,19 @@ export async function hookEvent(
   const thread = root.journal.tree.thread(event.threadId);
   const agent = { ...root.agent, name: thread.agent };
   const scope = { ...root, thread, agent, signal: root.journal.broken };
-  return runHooks(scope, "onEvent", input, { key: `${event.seq}`, draft });
+  return runHooks(
+    scope,
+    "onEvent",
+    { event: withoutStructured(event) },
+    { key: `${event.seq}`, draft },
+  );
+}
+
+/** A hook that hides something in a result's `output` must not leave a copy of it to be shown. */
+function withoutStructured(event: TenonEvent): TenonEvent {
+  const { result } = event.data;
+  if (event.type !== "tenon.tool.finished" || !isRecord(result) || !("structured" in result))
+    return event;
+  const { structured: _, ...rest } = result;
+  return freeze({ ...event, data: { ...event.data, result: rest } }) as TenonEvent;
 }

@@ -27,7 +27,11 @@ const CHANGES: Record<keyof HookChanges, z.ZodType> = {
   tools: list,
   response: z.union([text, z.looseObject({ role: z.literal("assistant") })]),
   args: record,
-  result: strict({ output: z.unknown(), isError: z.boolean().optional() }),
+  result: strict({
+    output: z.unknown(),
+    isError: z.boolean().optional(),
+    structured: z.unknown().optional(),
+  }),
   // Any field of the data may be hidden, so readers check it with `known`.
   event: strict({
     seq: z.number(),
@@ -84,6 +88,7 @@ export function checkChange(name: HookName, returned: unknown, input: object): C
     }
   }
   if (result) {
+    // `structured` is dropped: it would still hold what the hook took out of `output`.
     const { output, isError } = result as ToolResult;
     change.result = { output: checkOutput(toJson(output)), ...(isError && { isError }) };
   }

@@ -9,6 +9,7 @@ import { FailedResult } from "../../loop/calls/tool-output.js";
 import type { ModelCall, Source } from "../../loop/model/source.js";
 import type { Reply } from "../../loop/model/stream.js";
 import { type Scope, Suspension } from "../../loop/scope.js";
+import { withStructured } from "../../sdk/tool.js";
 import { idOf, type NestedCall, type RecordedReply, type Recording } from "./recording.js";
 import type { RecordedRun } from "./runs.js";
 import { Sequencer } from "./sequencer.js";
@@ -73,7 +74,7 @@ export class Playback {
     if (!result || !this.isInRun(result.seq)) return this.nothingRecorded(scope);
     await this.turn(scope, result.seq);
     if (result.value.isError) throw new FailedResult(result.value);
-    return result.value.output;
+    return withStructured(result.value.output, result.value.structured);
   }
 
   /** In the place of a subagent that is code. */

@@ -125,6 +125,7 @@ function server(candidate: Candidate, index: number, context: Context): Item[] {
     oauth,
     command = [],
     env = {},
+    cwd,
   } = asWritten(config, ["extensions", "mcp_servers", index], entry);
   const key = `MCP server ${entry.name}`;
   const remove = (): void => removeFrom(list, entry);
@@ -140,12 +141,12 @@ function server(candidate: Candidate, index: number, context: Context): Item[] {
   );
   return program(candidate, config, {
     key,
-    text: [...variables, ...command.map(quoted)].join(" "),
+    text: [...(cwd ? [`in ${quoted(cwd)}:`] : []), ...variables, ...command.map(quoted)].join(" "),
     settings: env,
     async paths() {
       // The host follows only the scripts that the agent could reach.
       const { importsOf } = await import("../../host/registry/command-paths.js");
-      const scripts = namedFiles(entry.command ?? [], config.folder);
+      const scripts = namedFiles(entry.command ?? [], absolute(config.folder, entry.cwd ?? "."));
       const imported = scripts.map((script) => importsOf(script, options.cacheDir));
       return (await Promise.all([pathsOf(candidate, options), ...imported])).flat();
     },

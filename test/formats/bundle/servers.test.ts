@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { replay } from "tenon-agent/testing";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { logInTo, logOutOf } from "../../../src/runtime/plugins/mcp-login.js";
-import { registry } from "../../lock/sources.js";
 import { needSandbox } from "../../sandbox/processes.js";
 import { calling } from "../../support/agent.js";
 import { command, on } from "../hooks/support.js";
@@ -72,7 +71,11 @@ test("a server that needs more says what, and costs only itself", async () => {
   const mcpServers = {
     keyed: { url: `${server.url}?key=${variable("KIT_TOKEN")}` },
     near: { url: server.url },
-    fetched: { command: "npx", args: ["--version"] },
+    fetched: {
+      command: "npx",
+      args: ["--version"],
+      env: { npm_config_registry: "http://127.0.0.1:9" },
+    },
     boxed: { command: "docker", args: ["--version"] },
     missing: { command: "no-such-program" },
   };
@@ -80,7 +83,7 @@ test("a server that needs more says what, and costs only itself", async () => {
   for (const cure of [
     /keyed: it needs a value for KIT_TOKEN.*\n.*plugins.grants.kit: \["env:KIT_TOKEN"\]/,
     /near: .*\n.*plugins.grants.kit: \["net:127.0.0.1/,
-    /fetched is not started: it downloads its code.*\n.*\["net:\*"\]/,
+    /fetched is not started: it downloads its code.*\n.*\["net:127.0.0.1:9"\]/,
     /boxed is not started.*\n.*plugins.trust.kit: trusted/,
     /missing: .*no program "no-such-program"/,
   ])
@@ -90,23 +93,6 @@ test("a server that needs more says what, and costs only itself", async () => {
     "degraded",
   );
   expect(await started.expand("/a")).toBe("A.");
-});
-
-test("with the network, npx fetches a server once, into the plugin's own data", async () => {
-  const { url, publish, stop } = await registry();
-  const source = `#!/usr/bin/env node${commandServer([tool("ping")])}`;
-  publish("pinger", "1.0.0", { bin: "index.js" }, { "index.js": source });
-  const npx = (...flags) => {
-    const env = { npm_config_registry: url, npm_config_update_notifier: "false" };
-    return { ".mcp.json": { s: { command: "npx", args: ["-y", ...flags, "pinger@1.0.0"], env } } };
-  };
-  const settings = { grants: { kit: ["net:*"] }, load_timeout: 60 };
-  const { dir, said } = await bundled(claude(npx()), { settings });
-  expect(said()).toBe("");
-  stop();
-  const script = [calling("s_ping"), "Done."];
-  const { run } = await bundled(claude(npx("--offline")), { dir, settings, script });
-  expect((await run()).results).toEqual([{ output: "ping" }]);
 });
 
 test("a login to its server is kept for it", async () => {

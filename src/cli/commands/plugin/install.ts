@@ -9,6 +9,7 @@ import {
   removePlugin,
   restorePlugins,
 } from "../../../runtime/plugins/install.js";
+import { withPinnedTools } from "../../../runtime/plugins/mcp-changes.js";
 import { findOutdated, updatePlugins } from "../../../runtime/plugins/update.js";
 import { askToAccept } from "../../display/ask.js";
 import { clean, printJson, printNote, printTable, printText } from "../../display/print.js";
@@ -18,6 +19,7 @@ import { EXIT, interruptSignal } from "../../exit.js";
 import type { Flags } from "../../flags.js";
 import { showChanges } from "./changes.js";
 import { describeReview, inline } from "./review.js";
+import { reviewTools } from "./tool-changes.js";
 
 type AddFlags = Flags & { yes?: boolean; grant?: string[] };
 
@@ -39,21 +41,25 @@ export async function update(flags: AddFlags, name?: string): Promise<number> {
   const named = flags.grant?.find((permission) => permission !== NEEDED);
   if (name === undefined && named)
     throw invalidArgument(`--grant ${named} would go to every plugin. Name the one to update.`);
-  const { screen, options, confirm } = asking(flags);
+  const { screen, options, confirm, ask } = asking(flags);
+  const { isServer } = await withPinnedTools(name, flags.config);
   screen.status("Looking for updates");
-  const { added, failed } = await updatePlugins(name, confirm, options).finally(() =>
-    screen.clearStatus(),
-  );
-  if (flags.json) printJson([...added.map(toRow), ...failed]);
+  const { added = [], failed = [] } = isServer
+    ? {}
+    : await updatePlugins(name, confirm, options).finally(() => screen.clearStatus());
   const left = added.filter(({ status }) => status === "declined");
   await report(
     flags,
     added.filter((plugin) => !left.includes(plugin)),
   );
   for (const { error } of failed) printNote(`error: ${error}`);
-  if (added.length + failed.length === 0) printNote("No plugin is pinned here.");
-  if (left.length > 0)
-    throw declined(`the pin of ${left.map(({ review }) => review.name).join(", ")} stays as it is`);
+  const staying = left.map(({ review }) => review.name);
+  const tools = await reviewTools(flags, { only: name, except: staying }, screen, ask);
+  const withChanges = tools.filter(({ status }) => status !== "unchanged");
+  if (flags.json) printJson([...added.map(toRow), ...failed, ...withChanges]);
+  if (added.length + failed.length + tools.length === 0) printNote("No plugin is pinned here.");
+  staying.push(...tools.filter(({ status }) => status === "declined").map((it) => it.name));
+  if (staying.length > 0) throw declined(`the pin of ${staying.join(", ")} stays as it is`);
   return failed.length > 0 ? EXIT.failed : EXIT.done;
 }
 
@@ -73,8 +79,15 @@ export async function outdated(flags: Flags): Promise<number> {
 
 const canAsk = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
 
+interface Asking {
+  screen: Screen;
+  options: InstallOptions;
+  confirm: Confirm;
+  ask(): Promise<boolean>;
+}
+
 /** How a command shows a review, and gets its answer. */
-function asking(flags: AddFlags): { screen: Screen; options: InstallOptions; confirm: Confirm } {
+function asking(flags: AddFlags): Asking {
   const signal = interruptSignal();
   const screen = new Screen(process.stderr);
   const ask = async (): Promise<boolean> =>
@@ -98,7 +111,7 @@ function asking(flags: AddFlags): { screen: Screen; options: InstallOptions; con
   // A person who is asked accepts the grants with the plugin.
   const grant = [...(flags.grant ?? []), ...(canAsk() && !flags.yes ? [NEEDED] : [])];
   const { logger } = new Progress(undefined, flags);
-  return { screen, confirm, options: { config: flags.config, logger, signal, grant, mayRun } };
+  return { screen, confirm, ask, options: { config: flags.config, logger, signal, grant, mayRun } };
 }
 
 function declined(result: string): Error {
