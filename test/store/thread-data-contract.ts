@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import type { Store } from "../../src/store/store.js";
+import { sha256 } from "../../src/store/thread-data.js";
 import { fails } from "./fails.js";
 
 export function threadDataContract(newDatabase: () => () => Promise<Store>) {
@@ -29,6 +30,24 @@ export function threadDataContract(newDatabase: () => () => Promise<Store>) {
       expect(await files.get("a", empty)).toEqual(new Uint8Array());
       expect(await files.get("fork", empty)).toBeUndefined();
       expect(await files.get("thief", hash)).toBeUndefined();
+    });
+
+    test("a prompt and tools that threads share are read back whole, and go with the last of them", async () => {
+      const store = await newDatabase()();
+      const tools = `{"path":["tools"],"at":0,"new":[{"description":"${"Étale 🌊 ".repeat(500)}"}]}]}`;
+      const key = `#${sha256(tools)}`;
+      const logOf = (threadId: string) => {
+        const data = `{"model":"m","purpose":"agent","setup":[{"path":["system"],"new":"${threadId}"},${tools}`;
+        return [{ seq: 1, threadId, type: "tenon.model.requested", time: 1, summary: "", data }];
+      };
+      const leases = await Promise.all(["a", "b"].map((id) => store.lease(id)));
+      await Promise.all(["a", "b"].map((id, at) => leases[at].append(logOf(id))));
+      for (const threadId of ["a", "b"]) {
+        expect(await store.read(threadId)).toEqual(logOf(threadId));
+        expect(await store.files.get(threadId, key)).toEqual(new TextEncoder().encode(tools));
+        await store.deletions.erase({ threadId, agent: "", time: 1 });
+        expect(await store.files.get(threadId, key)).toBeUndefined();
+      }
     });
 
     test("one of many claims gets an idempotency key, which is an agent's and a user's", async () => {

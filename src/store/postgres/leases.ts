@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { StoredEntry } from "../../log/events.js";
 import { type Holder, isDead, thisProcess } from "../holder.js";
+import { wholeData, withSharedSetups } from "../shared-setup.js";
 import { type Lease, leaseLost, outOfOrder, threadBusy } from "../store.js";
 import type { Database } from "./database.js";
 
@@ -14,14 +15,18 @@ interface Claim {
 
 const COLUMNS = ["threadId", "type", "time", "summary", "data"] as const;
 
+const DATA = wholeData(
+  (key) => `SELECT convert_from(bytes, 'UTF8') FROM tenon.files WHERE hash = ${key}`,
+);
+
 export function readEntries(
   db: Database,
   rootId: string,
   after: number,
   limit?: number,
 ): Promise<StoredEntry[]> {
-  const sql = `SELECT seq, thread_id AS "threadId", type, time, summary, data FROM tenon.entries
-    WHERE root_id = $1 AND seq > $2::bigint ORDER BY seq LIMIT $3`;
+  const sql = `SELECT seq, thread_id AS "threadId", type, time, summary, ${DATA} AS data
+    FROM tenon.entries WHERE root_id = $1 AND seq > $2::bigint ORDER BY seq LIMIT $3`;
   return db.query(sql, rootId, after, limit ?? null);
 }
 
@@ -31,21 +36,26 @@ const JUST_MILLISECONDS = 10;
 const APPEND = `SELECT tenon.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) AS start,
   NOT EXISTS (SELECT FROM tenon.inbox WHERE root_id = $1) AS "isInboxEmpty"`;
 
+const APPEND_WITH_FILES = `WITH appended AS MATERIALIZED (${APPEND})
+  SELECT *, CASE WHEN start = $5 THEN tenon.share_files($1, $11, $12) END FROM appended`;
+
 /** One round trip, which also renews the lease. Nothing when the lease is no longer ours. */
 async function appendEntries(
   db: Database,
   { rootId, epoch, holder, lifetime }: Claim,
-  entries: readonly StoredEntry[],
+  given: readonly StoredEntry[],
 ): Promise<{ isInboxEmpty: boolean } | undefined> {
+  const { entries, files } = withSharedSetups(given);
   const first = entries[0]?.seq ?? null;
   for (const [index, { seq }] of entries.entries()) {
     const expected = (first ?? 0) + index;
     if (seq !== expected) throw outOfOrder(rootId, expected, seq);
   }
   const [row] = await db.query<{ start: number | null; isInboxEmpty: boolean }>(
-    APPEND,
+    files.size > 0 ? APPEND_WITH_FILES : APPEND,
     ...[rootId, epoch, holder, lifetime, first],
     ...COLUMNS.map((column) => entries.map((entry) => entry[column])),
+    ...(files.size > 0 ? [[...files.keys()], [...files.values()]] : []),
   );
   if (!row?.start) return undefined;
   if (first !== null && row.start !== first) throw outOfOrder(rootId, row.start, first);

@@ -16,10 +16,7 @@ export function files(db: Database): Files {
   return {
     async put(rootId, bytes) {
       const hash = sha256(bytes);
-      db.transaction(() => {
-        db.run("INSERT OR IGNORE INTO files VALUES (?, ?)", hash, bytes);
-        db.run("REPLACE INTO thread_files VALUES (?, ?, ?)", rootId, hash, Date.now());
-      });
+      db.transaction(() => putFile(db, rootId, hash, bytes));
       return hash;
     },
     async get(rootId, hash) {
@@ -35,6 +32,12 @@ export function files(db: Database): Files {
       db.run(sql, toId, Date.now(), fromId, JSON.stringify(hashes));
     },
   };
+}
+
+/** Call it inside a transaction. */
+export function putFile(db: Database, rootId: string, hash: string, bytes: Uint8Array): void {
+  db.run("INSERT OR IGNORE INTO files VALUES (?, ?)", hash, bytes);
+  db.run("REPLACE INTO thread_files VALUES (?, ?, ?)", rootId, hash, Date.now());
 }
 
 /** Call it inside a transaction. */

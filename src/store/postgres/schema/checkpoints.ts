@@ -85,6 +85,23 @@ export const CHECKPOINTS: readonly string[] = [
   );
   CREATE INDEX ON tenon.thread_files (hash);
 
+  -- For files that most threads refer to. Its lock keeps a file from going, and holds up no other thread.
+  CREATE FUNCTION tenon.share_files(root text, hashes text[], contents bytea[])
+  RETURNS boolean LANGUAGE plpgsql AS $$
+  DECLARE
+    given record;
+  BEGIN
+    FOR given IN SELECT * FROM unnest(hashes, contents) AS f (hash, bytes) ORDER BY hash COLLATE "C" LOOP
+      LOOP
+        PERFORM FROM tenon.files WHERE hash = given.hash FOR KEY SHARE;
+        EXIT WHEN FOUND;
+        INSERT INTO tenon.files VALUES (given.hash, given.bytes) ON CONFLICT DO NOTHING;
+      END LOOP;
+      INSERT INTO tenon.thread_files VALUES (root, given.hash, tenon.now()) ON CONFLICT DO NOTHING;
+    END LOOP;
+    RETURN true;
+  END $$;
+
   -- digest stands for the agent, the user and the key.
   CREATE TABLE tenon.idempotency_keys (
     digest text COLLATE "C" PRIMARY KEY,
