@@ -1,4 +1,7 @@
 import { distance } from "fastest-levenshtein";
+import { namesWithin } from "./listing.js";
+
+const LONGEST_CHOICE = 4000;
 
 /** The same for `mcpServers` and `mcp_servers`. */
 export const bare = (word: string): string => word.toLowerCase().replace(/[-_]/g, "");
@@ -21,10 +24,13 @@ export function didYouMean(word: string, known: Iterable<string>): string {
   return best === undefined ? "" : ` Did you mean "${best}"?`;
 }
 
-/** The nearest of `known`, or else all of them, as a sentence that starts with a space. */
+/** The nearest of `known`, or else all of them that fit, as a sentence that starts with a space. */
 export function suggest(word: string, known: Iterable<string>): string {
   const names = [...known];
-  return didYouMean(word, names) || (names.length ? ` Choose from: ${names.join(", ")}.` : "");
+  return (
+    didYouMean(word, names) ||
+    (names.length ? ` Choose from: ${namesWithin(names, LONGEST_CHOICE)}.` : "")
+  );
 }
 
 /** The item of that name. `commit` also stands for `git:commit`, if no other name ends so. */

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { IN_MEMORY } from "../base/files.js";
 import type { Json } from "../base/json.js";
 import type { FlowLabel } from "../sdk/tool.js";
-import type { FileSettings } from "./schema/index.js";
+import { type FileSettings, MAX_OFFERED } from "./schema/index.js";
 
 type ProviderEntry = FileSettings["providers"][string] & { type: string };
 
@@ -15,6 +15,7 @@ export interface Settings extends Omit<FileSettings, "$schema" | "providers" | "
   providers: Record<string, ProviderEntry>;
   tools: {
     timeout: number;
+    max_offered: number;
     groups: Record<string, { enabled: boolean; [key: string]: Json }>;
     flow: Record<string, FlowLabel[]>;
     /** If set, no core tool is offered but these. */
@@ -22,6 +23,8 @@ export interface Settings extends Omit<FileSettings, "$schema" | "providers" | "
   };
   /** It has a widget or is a community's: it has no core tool or subagent that is not asked for. */
   servesVisitors: boolean;
+  /** For the replay of a thread of version 0.1.0: skills and subagents are listed as they were then. */
+  isUnbudgeted?: boolean;
 }
 
 export function absolute(folder: string, path: string): string {
@@ -37,7 +40,9 @@ export function toSettings(
   workspace: string,
 ): Omit<Settings, "servesVisitors"> {
   const { $schema: _, providers, models, tools, persistence, plugins, ...rest } = file;
-  const { timeout, flow: flowSection, only, ...groups } = tools;
+  const { timeout, flow: flowSection, only, max_offered: most, ...groups } = tools;
+  if (typeof most === "object") groups.max_offered = most;
+  const max_offered = typeof most === "object" ? MAX_OFFERED : most;
   if (only && !Array.isArray(only)) groups.only = only;
   const { enabled, ...flow } = flowSection ?? {};
   if (enabled !== undefined) groups.flow = { enabled };
@@ -49,7 +54,7 @@ export function toSettings(
     fallbacks: typeof fallbacks === "string" ? {} : fallbacks,
     workspace,
     providers: mapValues(providers, (entry, name) => ({ ...entry, type: entry.type ?? name })),
-    tools: { timeout, groups, flow, ...(Array.isArray(only) && { only }) },
+    tools: { timeout, max_offered, groups, flow, ...(Array.isArray(only) && { only }) },
     persistence: {
       ...persistence,
       default_backend: file.agent.protocols.durability.backend ?? persistence.default_backend,

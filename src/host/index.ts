@@ -109,6 +109,10 @@ export class Host implements Extensions {
     return this.manager.registry.instructions;
   }
 
+  foreignInstructions(): Registry["foreignInstructions"] {
+    return this.manager.registry.foreignInstructions;
+  }
+
   isConfined(plugin: string): boolean {
     return !isTrusted(this.manager.holder(plugin));
   }

@@ -32,6 +32,11 @@ const quiet: RowMaker<"quiet"> = (data, summary) => ({ kind: "quiet", data, summ
 const live: RowMaker<"live"> = (data, summary) => ({ kind: "live", data, summary });
 const runtime: RowMaker<"runtime"> = (data) => ({ kind: "runtime", data });
 
+export interface ToolSearch {
+  tool: string;
+  hidden: readonly string[];
+}
+
 const faultFields = {
   kind: oneOf("written-call", "unreadable-call", "cut-off-call"),
   /** What the service said. */
@@ -63,6 +68,8 @@ export const EVENTS = {
       inputHash: internal(text),
       /** Present when it is not that of the run before. */
       hookOrder: internal(field.hookOrder),
+      /** Its requests are held to `tools.max_offered`, as those of version 0.1.0 were not. */
+      budgeted: internal(flag),
       /** The agent is not asked: the run turns a slash command into its text, or serves a schedule. */
       expandOnly: internal(flag),
     },
@@ -193,6 +200,8 @@ export const EVENTS = {
       masked: optional(listOf(text)),
       /** The ids of the calls whose tool was not in the request. They do not run. */
       unoffered: optional(listOf(text)),
+      /** Set if it calls `find_tools`: the name that this went by, and the tools that hooks hid. */
+      search: internal(field.object<ToolSearch>({ tool: text, hidden: field.names })),
       /** Names a plugin's request. */
       key: internal(text),
       suppliedBy: internal(text),
@@ -243,6 +252,11 @@ export const EVENTS = {
     },
     ({ tool, result }) =>
       `${tool} ${result.isError ? "failed" : "returned"}: ${oneLine(outputText(result.output))}`,
+  ),
+  /** `find_tools` found them, the best first. The thread's later requests offer them. */
+  "tenon.tools.found": quiet(
+    { tools: field.names },
+    ({ tools }) => `Found ${oneLine(tools.join(", "))}`,
   ),
   "tenon.progress": live(
     { plugin: text, message: text, done: optional(number), total: optional(number) },

@@ -2,7 +2,7 @@ import { freeze, type Json } from "../base/json.js";
 import { type Message, textOf, toolCallsOf } from "../sdk/messages.js";
 import type { Outcome, Pending } from "../sdk/outcome.js";
 import type { ToolInfo, ToolResult } from "../sdk/tool.js";
-import type { ReplyFault } from "./event-table.js";
+import type { ReplyFault, ToolSearch } from "./event-table.js";
 import type { Entry, EventData, FinalCall } from "./events.js";
 import { compacted, legalName, sendable, toModelOutput } from "./messages.js";
 import { NO_OMISSIONS, type Omissions, withOmissions, withoutUnsure } from "./omissions.js";
@@ -34,6 +34,7 @@ export interface Step {
   answer?: string;
   finishReason: string;
   fault?: ReplyFault;
+  search?: ToolSearch;
   ended: boolean;
   /** Its one call came from outside, and no model waits for the result. */
   direct?: true;
@@ -70,6 +71,8 @@ export class Thread {
   readonly omissions = new Map<string, Omissions>();
   /** The system prompt and tools of the last request. */
   setup: Setup = { system: "", tools: [] };
+  /** The tools that it has found or called unoffered, in order. The later the need, the higher the number. */
+  readonly found = new Map<string, number>();
   step: Step | undefined;
   steps = 0;
   /** Runs begun, resumed ones included. */
@@ -86,6 +89,7 @@ export class Thread {
   /** Answers that hooks have sent back since the model last had a tool's result to work on. */
   continuationsInARow = 0;
   faultsInARow = 0;
+  private finds = 0;
   /** The run works on a user message, as one that a command replies to does not. */
   private answering = false;
   readonly usedCallIds = new Set<string>();
@@ -177,6 +181,9 @@ export class Thread {
       case "tenon.tool.finished":
         this.takeResult(data);
         break;
+      case "tenon.tools.found":
+        for (const tool of data.tools.toReversed()) this.found.set(tool, ++this.finds);
+        break;
       case "tenon.step.ended":
         if (this.step) this.step.ended = true;
         break;
@@ -244,6 +251,7 @@ export class Thread {
     authors,
     masked,
     unoffered,
+    search,
     fault: found,
   }: EventData["tenon.model.response"]): void {
     const isCutOff = found?.kind === "cut-off-call";
@@ -260,13 +268,17 @@ export class Thread {
     const fault = isCutOff || calls.length === 0 ? found : undefined;
     this.faultsInARow = fault ? this.faultsInARow + 1 : 0;
     for (const call of calls) this.usedCallIds.add(call.id);
+    for (const { tool } of calls.filter((call) => !call.unoffered)) {
+      if (this.found.has(tool) || !this.setup.tools.some(({ name }) => name === tool))
+        this.found.set(tool, ++this.finds);
+    }
     const text = textOf(message);
     // Providers refuse a message that says nothing.
     if (text || calls.length) this.messages.push(sendable(message));
     this.steps++;
     if (!fault) this.lastWords = text || this.lastWords;
     const answer = calls.length ? undefined : text;
-    this.startStep({ calls, answer, finishReason, fault, ended: false });
+    this.startStep({ calls, answer, finishReason, fault, search, ended: false });
   }
 
   private takeRequest(call: EventData["tenon.tool.requested"]): void {

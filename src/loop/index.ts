@@ -6,6 +6,7 @@ import { type Entry, type EventPair, entry, type StoredEntry } from "../log/even
 import type { LoggedOptions } from "../log/run-options.js";
 import type { Tree } from "../log/tree.js";
 import type { Json, Outcome, TenonEvent, Usage } from "../sdk/index.js";
+import { instructionTexts } from "./budget/offer.js";
 import { abandon, closeLooseEnds, WHY } from "./calls/close.js";
 import { type Decision, draftDecision, findPending, isRepeated } from "./calls/decisions.js";
 import { invoke } from "./calls/invoke.js";
@@ -248,7 +249,8 @@ function setupOf(scope: Scope): NonNullable<Plan["started"]> {
   const order = extensions.hookOrder();
   const hookOrder = isDeepStrictEqual(order, journal.tree.hookOrder) ? undefined : order;
   const secrets = secretNames(scope);
-  return { guards: extensions.guards, workspace: settings.workspace, hookOrder, secrets };
+  const budgeted = settings.maxOffered !== undefined || undefined;
+  return { guards: extensions.guards, workspace: settings.workspace, hookOrder, secrets, budgeted };
 }
 
 function lastOutcome(scope: Scope): Outcome {
@@ -275,7 +277,11 @@ function rootScope(context: LoopContext, journal: Journal, signal: AbortSignal):
     name: settings.name,
     role: "default",
     system: () =>
-      [settings.systemPrompt, ...extensions.instructions(), journal.tree.options.system]
+      [
+        settings.systemPrompt,
+        ...instructionTexts({ ...context, journal }),
+        journal.tree.options.system,
+      ]
         .filter(Boolean)
         .join("\n\n"),
     tools: () => narrowed(journal, extensions.tools()),

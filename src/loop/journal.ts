@@ -137,7 +137,7 @@ export class Journal {
 
 /** The fields of Tenon's own events that hold only ids, and names from the config and plugins. */
 const NAMES =
-  /^(plugin|agent|user|model|hook|tool|tools|guards|authors|askers|actingFor|by|hookOrder|inputHash|keeps|keepsSteered|secrets|missingSecrets|id|callId|masked|unoffered)$/;
+  /^(plugin|agent|user|model|hook|tool|tools|guards|authors|askers|actingFor|by|hookOrder|inputHash|keeps|keepsSteered|secrets|missingSecrets|id|callId|masked|unoffered|search)$/;
 
 /**
  * A run's caller chooses its secrets, and one such as "private" or a guard's name must not change

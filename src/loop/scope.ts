@@ -26,16 +26,25 @@ export interface LoopSettings {
   /** Seconds of silence after which a model's stream is given up. */
   modelTimeout: number;
   maxDepth: number;
+  /** `tools.max_offered`. Without it, a request has all that plugins offer. */
+  maxOffered?: number;
   maxOutputTokens?: number;
   temperature?: number;
   /** With `others`, nobody decides an approval of their own thread. */
   approvers?: "owner" | "others";
 }
 
+export interface Instructions {
+  plugin: string;
+  text: string;
+}
+
 /** All that the loop needs from outside, but for the log. */
 export interface LoopContext {
   settings: LoopSettings;
   extensions: Extensions;
+  /** Those of the plugins' instructions that may wait until the model asks for them. */
+  foreignInstructions?(): readonly Instructions[];
   flow: FlowRule;
   models: ModelRoles;
   throttles: Throttles;
@@ -44,6 +53,8 @@ export interface LoopContext {
   warnOnce?(message: string): void;
   /** Answers in the models' place, in a replay. */
   recordedModel?: (scope: Scope, call: ModelCall) => Promise<Source>;
+  /** In a replay, gives what stands in for a tool that the loop makes itself. */
+  recordedTool?: (tool: RegisteredTool) => RegisteredTool;
   /** In the replay of a run of version 0.1.0, whose compactions did not keep the current request. */
   compactsRequest?: boolean;
   /** In the replay of a run of version 0.1.0, where a tool call did not start their count again. */

@@ -31,7 +31,8 @@ const MOST_WARNINGS = 1000;
 
 export interface OpenOptions
   extends RuntimeOptions,
-    Pick<HostOptions, "observer" | "isReplay" | "network"> {
+    Pick<HostOptions, "observer" | "isReplay" | "network">,
+    Pick<Config["settings"], "isUnbudgeted"> {
   /** The other agents of the same server. */
   siblings?: SiblingAgents;
   /** In place of `TENON_HOME`. */
@@ -42,7 +43,12 @@ export interface OpenOptions
 
 /** Reads the config, and opens nothing else yet. The caller must close the session. */
 export async function open(options: OpenOptions): Promise<Session> {
-  return new Session(withToolNames(await readConfig(options.config), options.tools), options);
+  const config = withToolNames(await readConfig(options.config), options.tools);
+  const { isUnbudgeted } = options;
+  return new Session(
+    isUnbudgeted ? { ...config, settings: { ...config.settings, isUnbudgeted } } : config,
+    options,
+  );
 }
 
 export async function withSession<T>(
@@ -137,7 +143,16 @@ export class Session {
     const { secrets, warnOnce } = this;
     const throttles = new Throttles(this.config.settings.providers);
     const host = await this.host();
-    return { settings, extensions: host, flow: host.flow, throttles, secrets, warnOnce };
+    const foreignInstructions = () => host.foreignInstructions();
+    return {
+      settings,
+      extensions: host,
+      foreignInstructions,
+      flow: host.flow,
+      throttles,
+      secrets,
+      warnOnce,
+    };
   }
 
   readonly warnOnce = (message: string): void => {
@@ -193,6 +208,7 @@ function loopSettings({ settings }: Config): LoopContext["settings"] {
     maxRetries: agent.max_retries,
     modelTimeout: agent.model_timeout,
     maxDepth: agent.max_depth,
+    maxOffered: settings.tools.max_offered,
     approvers: agent.protocols.policy.approvers,
     maxOutputTokens: agent.max_output_tokens,
     temperature: agent.temperature,

@@ -20,8 +20,12 @@ export async function replay(
   options: Pick<RuntimeOptions, "config" | "plugins" | "tools" | "logger"> = {},
 ): Promise<ReplayReport> {
   checkOptions("replay", options);
-  return withSession({ ...options, temporary: true, isReplay: true }, async (session) => {
-    const events = await recordedEvents(thread, options.config);
-    return play(await session.loopContext(), events, recordedFiles(thread, options.config));
-  });
+  const events = await recordedEvents(thread, options.config);
+  const isUnbudgeted = !events.find(({ type }) => type === "tenon.run.started")?.data.budgeted;
+  return withSession(
+    { ...options, temporary: true, isReplay: true, isUnbudgeted },
+    async (session) => {
+      return play(await session.loopContext(), events, recordedFiles(thread, options.config));
+    },
+  );
 }

@@ -2,6 +2,7 @@
 
 export { ConfigurationError, type ErrorCode, TenonError } from "../base/errors.js";
 export type { Json } from "../base/json.js";
+export { listWithin, searchList } from "../base/listing.js";
 export type { Infer, JsonSchema, Schema } from "../base/schema.js";
 export type { Logger, PluginContext } from "./context.js";
 export { hook, plugin, subagent, tool, toolGroup } from "./decorators.js";

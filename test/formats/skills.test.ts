@@ -232,13 +232,13 @@ test("search by meaning embeds only what is new or failed, also after a restart"
   expect(sent).toEqual(["pdf: Signs forms", "budget"]);
 });
 
-test("a large library is listed by name", async () => {
+test("a large library is listed with shortened descriptions", async () => {
   const files = Object.fromEntries(
     Array.from({ length: 20 }, (_, n) => [`skills/s${n}/SKILL.md`, skill("word ".repeat(200))]),
   );
   const { run, model, runtime } = await agent({ files, script: ["Hi."] });
   await run();
-  expect(model.requests[0].system).toContain("s18, s19");
-  expect(model.requests[0].system).not.toContain("word word");
+  expect(model.requests[0].system).toMatch(/- s19: word word.*…\n/);
+  expect(model.requests[0].system.length).toBeLessThan(8500);
   expect(toolNames(runtime)).toContain("search_skills");
 });

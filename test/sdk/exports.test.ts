@@ -19,7 +19,8 @@ const exported = (...files) =>
 
 test("tenon-agent exports exactly these names", () => {
   const values = words(`ConfigurationError TenonError content createRuntime defineEvent definePlugin
-    defineProvider defineSubagent defineTool hook isContent isEvent langChainModel plugin subagent textOf tool toolGroup`);
+    defineProvider defineSubagent defineTool hook isContent isEvent langChainModel listWithin plugin searchList
+    subagent textOf tool toolGroup`);
   expect(Object.keys(sdk).sort()).toEqual(values);
   const types = exported("index.ts", "sdk/index.ts").filter((name) => !values.includes(name));
   expect(types.sort()).toEqual(

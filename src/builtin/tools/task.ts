@@ -1,7 +1,10 @@
 import { z } from "zod";
-import { definePlugin, defineTool } from "../../sdk/index.js";
+import { definePlugin, defineTool, listWithin, searchList } from "../../sdk/index.js";
 
 const DAY = 24 * 60 * 60;
+const SEARCH = "search_subagents";
+const MOST_FOUND = 8;
+const BYTES_FOUND = 8000;
 
 export default definePlugin(
   {
@@ -9,15 +12,19 @@ export default definePlugin(
     version: "1.0.0",
     description: "Hands work to subagents",
     permissions: ["subagent"],
-    config: z.strictObject({}),
+    config: z.strictObject({ max_bytes: z.int().min(100).default(4000) }),
   },
   async (ctx) => {
     const subagents = await ctx.services.catalog.subagents();
+    const { text, isWhole } = listWithin(subagents, ctx.config.max_bytes);
+    const others = (await ctx.services.catalog.tools()).filter(({ plugin }) => plugin !== "task");
+    const searchName = others.some(({ name }) => name === SEARCH) ? `tenon_${SEARCH}` : SEARCH;
     const task = defineTool({
       name: "task",
       description: [
         "Hand a task to a subagent and get its answer. It does not see this conversation.",
-        ...subagents.map(({ name, description }) => `- ${name}: ${description}`),
+        text,
+        ...(isWhole ? [] : [`This list is shortened. Learn more with ${searchName}.`]),
       ].join("\n"),
       input: z.strictObject({
         subagent_type: z.string().min(1),
@@ -31,6 +38,19 @@ export default definePlugin(
       readOnly: true,
       run: ({ subagent_type, description }, call) => call.spawn(subagent_type, description),
     });
-    return { toolGroups: [{ name: "task", tools: subagents.length > 0 ? [task] : [] }] };
+    const search = defineTool({
+      name: searchName,
+      description: "Find the subagents that fit a job. Start one with task.",
+      input: z.strictObject({ query: z.string().min(1).describe("The job, in a few words") }),
+      permissions: [],
+      idempotent: true,
+      readOnly: true,
+      async run({ query }) {
+        const found = (await searchList(subagents, query)).slice(0, MOST_FOUND);
+        return listWithin(found, BYTES_FOUND).text || "No subagent fits. Try other words.";
+      },
+    });
+    const tools = isWhole ? [task] : [task, search];
+    return { toolGroups: [{ name: "task", tools: subagents.length > 0 ? tools : [] }] };
   },
 );

@@ -159,6 +159,8 @@ const toolGroup = z
   .object({ enabled: z.boolean().default(true).describe("Whether the group is offered.") })
   .catchall(json);
 
+export const MAX_OFFERED = 64;
+
 const tools = z
   .object({
     timeout: seconds.default(120).describe("Seconds that a tool call may take."),
@@ -172,6 +174,10 @@ const tools = z
       .union([z.array(word), toolGroup], { error: "must list tools, such as [web_search]." })
       .optional()
       .describe("The only built-in tools that the agent has. Plugins' tools stay."),
+    max_offered: z
+      .union([z.int().min(1), toolGroup], { error: "must be a whole number, 1 or more." })
+      .default(MAX_OFFERED)
+      .describe("The most tools that a thread starts with. It finds the others with find_tools."),
   })
   .catchall(toolGroup);
 
@@ -189,6 +195,7 @@ const subagent = z
 const skills = z.strictObject({
   enabled: z.boolean().default(true).describe("Whether the agent has skills."),
   dirs: words.describe("Further folders that hold skills."),
+  max_bytes: z.int().min(100).default(8000).describe("The size of the list in the system prompt."),
 });
 
 const agentsMd = z.strictObject({

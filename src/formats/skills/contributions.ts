@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { listWithin, shortened } from "../../base/listing.js";
 import { didYouMean, findNamed } from "../../base/names.js";
 import {
   type Command,
@@ -19,15 +20,16 @@ export interface SkillOptions {
   embeddingModel: string | undefined;
   /** False if `tools.only` leaves out `invoke_skill`. The model is then told of no skill. */
   isListed: boolean;
+  /** `skills.max_bytes`. Unset in the replay of a thread from before there was one. */
+  maxBytes: number | undefined;
 }
 
-/** Characters that the list of skills may add to the system prompt. */
-const LIST_BUDGET = 16_000;
+const LONGEST_DESCRIPTION = 1536;
 const COMMAND_NAME = /^\w[\w:-]*$/;
 
 /** `offered` are the other plugins' skills. */
 export function contributionsOf(
-  { dirs, embeddingModel, isListed }: SkillOptions,
+  { dirs, embeddingModel, isListed, maxBytes }: SkillOptions,
   offered: readonly OfferedSkill[],
   ctx: PluginContext<unknown>,
 ): Contributions {
@@ -52,7 +54,7 @@ export function contributionsOf(
     skills: atStart.filter(({ plugin }) => plugin === undefined),
     commands,
     ...(forModel.length > 0 && {
-      instructions: isListed ? instructionsFor(forModel) : undefined,
+      instructions: isListed ? instructionsFor(forModel, maxBytes) : undefined,
       tools: toolsOf(() => current().filter(isForModel), embeddingModel, ctx),
     }),
   };
@@ -112,24 +114,30 @@ function named(skills: readonly OfferedSkill[], wanted: string): OfferedSkill {
   throw new Error(`There is no skill "${wanted}".${hint}`);
 }
 
-/** Lists as much as fits: names with descriptions, names alone, or nothing. */
-function instructionsFor(skills: readonly Skill[]): string {
+function instructionsFor(skills: readonly Skill[], maxBytes: number | undefined): string {
   const lead =
     "Skills are instructions for particular tasks. When one fits the task, load it with invoke_skill before you begin.";
+  if (maxBytes === undefined) return `${lead}\n${releasedList(skills)}`;
+  const entries = skills.map(({ name, description }) => ({
+    name,
+    description: shortened(description, LONGEST_DESCRIPTION),
+  }));
+  const { text, isWhole } = listWithin(entries, maxBytes);
+  const note = `This list of ${skills.length} skills is shortened. Learn more with search_skills.`;
+  return [lead, text, ...(isWhole ? [] : [note])].join("\n");
+}
+
+/** As version 0.1.0 listed them, for the replay of its threads. */
+function releasedList(skills: readonly Skill[]): string {
   const search = "Learn what they are for with search_skills.";
   const lists = [
     skills.map(entryOf).join("\n"),
     `The skills are: ${skills.map(({ name }) => name).join(", ")}. ${search}`,
   ];
-  const list = lists.find(({ length }) => length <= LIST_BUDGET);
-  return `${lead}\n${list ?? `There are ${skills.length} skills. ${search}`}`;
+  const list = lists.find(({ length }) => length <= 16_000);
+  return list ?? `There are ${skills.length} skills. ${search}`;
 }
 
 function entryOf({ name, description }: Skill): string {
-  return `- ${name}: ${shortened(description, 1536)}`;
-}
-
-function shortened(text: string, most: number): string {
-  const characters = [...text.replace(/\s+/g, " ")];
-  return characters.slice(0, most).join("") + (characters.length > most ? "…" : "");
+  return `- ${name}: ${shortened(description, LONGEST_DESCRIPTION)}`;
 }

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { messageOf } from "../../base/errors.js";
+import { searchList } from "../../base/listing.js";
 import type { PluginContext, Skill } from "../../sdk/index.js";
 
 const MOST_RESULTS = 8;
@@ -7,18 +8,13 @@ const BATCH = 64;
 const PREFIX = "vector:";
 /** The usual constant of reciprocal rank fusion. */
 const RANK_OFFSET = 60;
-const FILLERS = new Set(
-  "a an and can do don for how i in is it my of on or s t that the this to what why with".split(
-    " ",
-  ),
-);
 
 type Search = (skills: readonly Skill[], query: string, signal: AbortSignal) => Promise<Skill[]>;
 
 /** Ranks by keywords and, given an embedding model, by meaning too. */
 export function createSearch(ctx: PluginContext<unknown>, model: string | undefined): Search {
   return async (skills, query, signal) => {
-    const rankings = [await byKeywords(skills, query)];
+    const rankings = [await searchList(skills, query)];
     try {
       if (model) rankings.push(await byMeaning(skills, query, model, ctx));
     } catch (error) {
@@ -32,26 +28,6 @@ export function createSearch(ctx: PluginContext<unknown>, model: string | undefi
     }
     return best(scores).slice(0, MOST_RESULTS);
   };
-}
-
-async function byKeywords(skills: readonly Skill[], query: string): Promise<Skill[]> {
-  const { default: MiniSearch } = await import("minisearch");
-  const segmenter = new Intl.Segmenter("en", { granularity: "word" });
-  // The segmenter finds the words of scripts that have no spaces, but is slow.
-  const split = (run: string): string[] =>
-    /^\w+$/.test(run) ? [run] : [...segmenter.segment(run)].map(({ segment }) => segment);
-  const index = new MiniSearch({
-    fields: ["name", "description"],
-    tokenize: (text) => (text.match(/[\p{L}\p{M}\p{N}]+/gu) ?? []).flatMap(split),
-    processTerm: (term) => (FILLERS.has(term.toLowerCase()) ? null : term.toLowerCase()),
-  });
-  index.addAll(skills.map(({ name, description }, id) => ({ id, name, description })));
-  const hits = index.search(query, {
-    boost: { name: 2 },
-    prefix: (term) => term.length > 2,
-    fuzzy: (term) => term.length > 3 && 0.2,
-  });
-  return hits.flatMap(({ id }) => skills[id] ?? []);
 }
 
 async function byMeaning(

@@ -24,6 +24,8 @@ export interface Registry {
   hooks: ReadonlyMap<HookName, readonly RegisteredHook[]>;
   hookOrder: readonly HookPlace[];
   instructions: readonly string[];
+  /** Those of them that are a bundle's or a server's. */
+  foreignInstructions: readonly { plugin: string; text: string }[];
   /** Clashes and other things that the operator should know of. */
   notices: string[];
 }
@@ -83,6 +85,11 @@ export function buildRegistry(plugins: readonly Loaded[], context: HostContext):
     hooks: new Map(HOOK_NAMES.map((name) => [name, hooksNamed(name)])),
     hookOrder: hooked.map(({ place }) => place),
     instructions: plugins.flatMap(({ offer }) => offer.instructions || []),
+    foreignInstructions: plugins
+      .filter(({ candidate }) => candidate.source === "config" || candidate.found?.format)
+      .flatMap(({ name, offer }) =>
+        offer.instructions ? { plugin: name, text: offer.instructions } : [],
+      ),
     notices,
   };
 }

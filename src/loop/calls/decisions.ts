@@ -6,6 +6,7 @@ import { type Draft, entry } from "../../log/events.js";
 import type { Approval, ApprovalRequest } from "../../log/thread.js";
 import type { Tree } from "../../log/tree.js";
 import type { Pending } from "../../sdk/outcome.js";
+import { toolNamed } from "../budget/find-tools.js";
 import { OPERATOR, ownerOf } from "../caller.js";
 import { firstTo, runHooks } from "../hooks/run-hooks.js";
 import { hideAllSecrets, missingSecrets } from "../run-secrets.js";
@@ -134,9 +135,7 @@ async function checkEdit(
   // A hook that finds no secret might use the operator's. It has its turn when the run goes on.
   if (missingSecrets(root).length > 0)
     scope.extensions = Object.assign(Object.create(root.extensions), { hooks: () => [] });
-  const tool =
-    scope.agent.tools().find(({ info }) => info.name === name) ??
-    refuse(`There is no tool "${name}" any more.`);
+  const tool = toolNamed(scope, name) ?? refuse(`There is no tool "${name}" any more.`);
   const call = { id: callId, tool: name, args, authors };
   const review = await tool.hold(() => reviewCall(scope, tool, call, [], args));
   return review.refusal === undefined ? review.permissions : refuse(review.refusal);

@@ -6,6 +6,7 @@ import type { RegisteredTool } from "../../extensions.js";
 import { type Draft, entry } from "../../log/events.js";
 import type { ToolCall } from "../../log/thread.js";
 import type { ToolResult } from "../../sdk/tool.js";
+import { toolNamed } from "../budget/find-tools.js";
 import { runHooks } from "../hooks/run-hooks.js";
 import { screenResult } from "../run-secrets.js";
 import { type Scope, Suspension, throwIfStopped } from "../scope.js";
@@ -31,7 +32,7 @@ type Turns = <T>(work: () => Promise<T>) => Promise<T>;
  * call that waits for a person does not hold up the others.
  */
 export async function settleCalls(scope: Scope): Promise<void> {
-  const parallel = (call?: ToolCall): boolean => !!call && !!findTool(scope, call.tool)?.parallel;
+  const parallel = (call?: ToolCall): boolean => !!call && !!toolNamed(scope, call.tool)?.parallel;
   const open = scope.thread.openCalls();
   let suspension: unknown;
   while (open.length > 0) {
@@ -56,7 +57,7 @@ export async function dispatch(
 ): Promise<ToolResult> {
   const logged = scope.thread.calls.get(call.id)?.result;
   if (logged) return logged;
-  const tool = findTool(scope, call.tool);
+  const tool = toolNamed(scope, call.tool);
   return traced(scope, toolSpan(call, tool), (within) =>
     tool && !call.masked && !call.cutOffBy && isRecord(call.args)
       ? tool.hold(() => carryOut(within, tool, call, inTurn))
@@ -79,10 +80,6 @@ async function carryOut(
   const result = prepared.result ?? (await execute(scope, tool, call.id, prepared, draft));
   const ms = prepared.result ? undefined : Math.round(performance.now() - started);
   return inTurn(() => finalise(scope, tool, call.id, { ...prepared, result, ms }, draft));
-}
-
-function findTool({ agent }: Scope, name: string): RegisteredTool | undefined {
-  return agent.tools().find((tool) => tool.info.name === name);
 }
 
 /** Hooks of calls that run side by side take turns, so that they do not race on their state. */

@@ -3,6 +3,8 @@ import { type Draft, entry } from "../../log/events.js";
 import { newMessageId } from "../../log/messages.js";
 import { noUsage } from "../../log/usage.js";
 import { type AssistantMessage, textOf, toolCallsOf, type Usage } from "../../sdk/messages.js";
+import { searchOf } from "../budget/find-tools.js";
+import { offeredTools } from "../budget/offer.js";
 import { type Chain, firstTo, runHooks } from "../hooks/run-hooks.js";
 import { isAlteredInLog } from "../run-secrets.js";
 import { keptOf, type Scope, throwIfStopped } from "../scope.js";
@@ -24,8 +26,10 @@ export async function callModel(
   const { thread, journal } = scope;
   const { purpose, plugin } = call;
   throwIfSpent(scope);
-  const [model, { request, ...answer }] = await withFallbacks(scope, call, (source) =>
-    getAnswer(scope, call, source),
+  const [model, { request, search: searchTool, ...answer }] = await withFallbacks(
+    scope,
+    call,
+    (source) => getAnswer(scope, call, source),
   );
   const { usage, finishReason, fault, ms } = answer;
   if (scope.extensions.guards.length > 0 && isAlteredInLog(scope, answer.response.content)) {
@@ -52,10 +56,12 @@ export async function callModel(
   const from = { plugin, key: plugin && call.key, suppliedBy, authors };
   const stored = { message: response, usage, model, purpose, finishReason, fault, ms, ...from };
   const masked = answer.masked ?? maskedCalls(scope, response);
-  const unoffered = purpose === "agent" ? unofferedCalls(request, writers, response) : undefined;
+  const unoffered =
+    purpose === "agent" ? unofferedCalls(request, writers, response, searchTool) : undefined;
+  const search = searchOf(scope, searchTool, request.input.tools, response);
   const entries = [
     ...draft,
-    entry(thread, "tenon.model.response", { ...stored, masked, unoffered }),
+    entry(thread, "tenon.model.response", { ...stored, masked, unoffered, search }),
   ];
   // No call runs before a commit of its own, so one that is cleared at once can share this one.
   if (purpose === "agent" && toolCallsOf(response).length > 0) journal.commitSoon(...entries);
@@ -68,7 +74,7 @@ async function getAnswer(
   scope: Scope,
   call: ModelCall,
   source: Source,
-): Promise<Answer & { request: Chain<"beforeModel"> }> {
+): Promise<Answer & { request: Chain<"beforeModel">; search?: string }> {
   const model = source.name;
   const { system, tools, purpose, plugin } = call;
   // Counted in the same turn in which it stops being under way, or a sibling could slip past the limit.
@@ -97,6 +103,13 @@ async function getAnswer(
     throwIfStopped(scope);
     throwIfSpent(scope);
 
+    // After the hooks, which judge every tool that the model could find.
+    const offered = plugin ? chain.input : offeredTools(scope, chain.input);
+    const sent = Object.freeze({ ...chain.input, tools: offered.tools });
+    const asked = {
+      request: chain,
+      search: "search" in offered ? offered.search?.name : undefined,
+    };
     const supplied = firstTo(chain, "response");
     if (supplied) {
       const answer = counted({
@@ -108,27 +121,27 @@ async function getAnswer(
         ms: 0,
         streamed: false,
       });
-      return { ...answer, request: chain };
+      return { ...answer, ...asked };
     }
-    if (refused && (!overflow || sizeOf(chain.input) >= refused.size || attempt > MOST_OVERFLOWS)) {
+    if (refused && (!overflow || sizeOf(sent) >= refused.size || attempt > MOST_OVERFLOWS)) {
       // A plugin wrote its own request, and decides what to do if it is too long.
       if (plugin) throw refused.error;
-      if ((await mender.shorten(chain.input, refused.error)) === "compacted") {
+      if ((await mender.shorten(sent, refused.error)) === "compacted") {
         // The hooks and guards have yet to see the new history.
         refused = undefined;
         continue;
       }
     }
-    scope.journal.add(requestEntry(scope, call, chain, mender.hasCuts));
+    scope.journal.add(requestEntry(scope, call, { ...chain, input: sent }, mender.hasCuts));
     scope.underWay.modelCalls++;
     try {
-      const answer = await mender.ask(chain.input);
-      return { ...counted(answer), request: chain };
+      const answer = await mender.ask(sent);
+      return { ...counted(answer), ...asked };
     } catch (error) {
       if (codeOf(error) !== "context_overflow") throw error;
       const data = { model, message: messageOf(error), key: plugin && call.key };
       scope.journal.add(entry(scope.thread, "tenon.model.overflowed", data));
-      refused = { size: sizeOf(chain.input), error: error as Error };
+      refused = { size: sizeOf(sent), error: error as Error };
     } finally {
       scope.underWay.modelCalls--;
     }

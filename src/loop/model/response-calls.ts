@@ -61,16 +61,18 @@ export function maskedCalls({ secrets }: Scope, response: AssistantMessage): str
 /**
  * The ids of the calls whose tool was not in the request, as its hooks left it. A plugin that alone
  * took a tool out may write a call of it, as one does that makes calls of the model's text.
+ * `searchTool` was added to the request after the hooks.
  */
 export function unofferedCalls(
   request: Chain<"beforeModel">,
   writers: readonly Writer[],
   response: AssistantMessage,
+  searchTool?: string,
 ): string[] | undefined {
   const has = (tools: readonly ToolInfo[], name: string): boolean =>
     tools.some((tool) => tool.name === name);
   const isOffered = (name: string): boolean => {
-    if (has(request.input.tools, name)) return true;
+    if (name === searchTool || has(request.input.tools, name)) return true;
     const hiders = request.changes.filter(
       ({ input, change }) => change.tools && has(input.tools, name) && !has(change.tools, name),
     );

@@ -13,7 +13,7 @@ import { type Comparison, compare } from "./compare.js";
 import { EndOfRecording, Playback } from "./playback.js";
 import { type RecordedSteering, Recording } from "./recording.js";
 import { hitOldContinuationLimit, type RecordedRun, runsOf } from "./runs.js";
-import { stubExtensions } from "./stub-extensions.js";
+import { stubExtensions, toolStubber } from "./stub-extensions.js";
 import { Truncation } from "./truncation.js";
 
 export interface ReplayReport extends Comparison {
@@ -72,7 +72,14 @@ export async function replay(
     const compactsRequest = run.events.some(
       ({ type, data }) => type === "tenon.thread.compacted" && data.keeps === undefined,
     );
-    const asRecorded = { compactsRequest, countsAllContinuations: hitOldContinuationLimit(run) };
+    const maxOffered = run.started.budgeted ? context.settings.maxOffered : undefined;
+    const asRecorded = {
+      settings: { ...context.settings, maxOffered },
+      recordedModel,
+      recordedTool: toolStubber(playback),
+      compactsRequest,
+      countsAllContinuations: hitOldContinuationLimit(run),
+    };
     const { starts } = tree.root;
     // A new message first ends the run before it.
     const reach = (): number =>
@@ -90,7 +97,7 @@ export async function replay(
       onEvent() {},
     };
     try {
-      await drive({ ...context, extensions, models: NO_MODELS, recordedModel, ...asRecorded }, job);
+      await drive({ ...context, extensions, models: NO_MODELS, ...asRecorded }, job);
       return true;
     } catch (error) {
       if (error instanceof EndOfRecording) return !error.diverged;

@@ -65,7 +65,7 @@ export class Recording {
   readonly turns = new Set<number>();
   /** The hooks that the replay gave a stored text, since the one that they saw is gone. */
   readonly inexact = new Set<string>();
-  /** What services and the gate told the flow rule. No tool runs in a replay, so they cannot again. */
+  /** What services and the gate told the flow rule, and what a search found. No tool runs in a replay. */
   readonly observed: (Entry & { seq: number })[] = [];
   private readonly askedCalls = new Set<string>();
   private rootSteps = 0;
@@ -144,6 +144,7 @@ export class Recording {
     } else if (type === "tenon.call.logged") this.steps.set(idOf(threadId, data.key), data.value);
     if ((type === "tenon.flow.marked" && data.observed) || type === "tenon.flow.refused")
       this.observed.push(event);
+    if (type === "tenon.tools.found") this.observed.push(event);
     if (type === "tenon.approval.requested" || type === "tenon.question.asked")
       this.asked.set(data.id, event);
   }

@@ -22,13 +22,7 @@ export function stubExtensions(
   playback: Playback,
   withheldInput: boolean,
 ): Extensions {
-  const stubTool = (tool: RegisteredTool): RegisteredTool => ({
-    ...tool,
-    // Waiting for a turn is not the tool's slowness.
-    timeout: Number.POSITIVE_INFINITY,
-    run: (_, invocation) =>
-      playback.playTool(inLoop(invocation).scope, inLoop(invocation).key, tool.plugin),
-  });
+  const stubTool = toolStubber(playback);
 
   const stubSubagent = (built: BuiltSubagent, plugin: string): BuiltSubagent => {
     const tools = built.tools?.map((tool) => (typeof tool === "string" ? tool : stubTool(tool)));
@@ -100,6 +94,16 @@ export function stubExtensions(
     isConfined: (plugin) => real.isConfined(plugin),
     require: (...request) => real.require(...request),
   };
+}
+
+export function toolStubber(playback: Playback): (tool: RegisteredTool) => RegisteredTool {
+  return (tool) => ({
+    ...tool,
+    // Waiting for a turn is not the tool's slowness.
+    timeout: Number.POSITIVE_INFINITY,
+    run: (_, invocation) =>
+      playback.playTool(inLoop(invocation).scope, inLoop(invocation).key, tool.plugin),
+  });
 }
 
 function inLoop(invocation: Invocation): LoopInvocation {

@@ -9,10 +9,16 @@ import type { BuiltIn } from "../../host/index.js";
 export const MEMORY_PLUGIN = "agent_memory";
 
 /** The tools, the providers and the bundled hooks. */
-export function corePlugins({ tools, servesVisitors }: Settings, folder: string): BuiltIn[] {
+export function corePlugins(
+  { tools, servesVisitors, isUnbudgeted }: Settings,
+  folder: string,
+): BuiltIn[] {
   const toolPlugins = Object.entries(coreTools).map(([name, load]): BuiltIn => {
     const { enabled: _, ...values } = own(tools.groups, name) ?? {};
-    const inherited = name === "execution" ? { timeout: tools.timeout } : {};
+    const inherited = {
+      ...(name === "execution" && { timeout: tools.timeout }),
+      ...(name === "task" && isUnbudgeted && { max_bytes: Number.MAX_SAFE_INTEGER }),
+    };
     const params = { path: ["tools", name], values: { ...inherited, ...values } };
     const isOn = !servesVisitors || tools.only || Object.hasOwn(tools.groups, name);
     // `task` offers nothing where there is no subagent.

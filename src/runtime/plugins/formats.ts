@@ -124,9 +124,14 @@ function subagents(config: Config): BuiltIn[] {
 }
 
 function skills(config: Config, home: string): BuiltIn[] {
-  const { skills, models, tools } = config.settings;
+  const { skills, models, tools, isUnbudgeted } = config.settings;
   const isListed = tools.only?.includes("invoke_skill") ?? true;
-  const options = { dirs: skillDirs(config, home), embeddingModel: models.embedding, isListed };
+  const options = {
+    dirs: skillDirs(config, home),
+    embeddingModel: models.embedding,
+    isListed,
+    maxBytes: isUnbudgeted ? undefined : skills.max_bytes,
+  };
   const load: BuiltIn["import"] = async () =>
     (await import("../../formats/skills/plugin.js")).skillsPlugin(options);
   return skills.enabled ? [{ name: "skills", source: "core", load: "last", import: load }] : [];

@@ -29,7 +29,7 @@ export function offerOf(scope: Scope, rules: Rules, request: Unfitted): Offer {
     return [];
   });
   const within = (most: number): Offered[] =>
-    usable.length > most ? chooseTools(usable, most, prompt, scope.agent.tools()) : usable;
+    usable.length > most ? chooseTools(usable, most, prompt, scope) : usable;
   const namesBeside = (kept: Offered[]): string[] =>
     usable.filter((tool) => !kept.includes(tool)).map(({ original }) => original.name);
 

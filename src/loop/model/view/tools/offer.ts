@@ -4,7 +4,8 @@ import type {
   LanguageModelV3FunctionTool,
   LanguageModelV3Prompt,
 } from "@ai-sdk/provider";
-import type { RegisteredTool } from "../../../../extensions.js";
+import { byNeed, SEARCH_INPUT } from "../../../budget/offer.js";
+import type { Scope } from "../../../scope.js";
 import { once } from "../parts.js";
 import { PLAIN_TOOLS, type Rules } from "../rules.js";
 import { aliasOf, aliasProperties, type Names } from "./names.js";
@@ -61,31 +62,31 @@ function describe(text = "", note?: string, longest = Number.POSITIVE_INFINITY):
 }
 
 /**
- * The `most` tools to keep, in their order. Tenon's own, those that end a run and those that the
- * thread has used come first. Plugins then take turns, so that a large one crowds out no other.
+ * The `most` tools to keep, in their order. Tenon's own and those that end a run come first, then
+ * what the thread has last found, and then what it has used.
  */
 export function chooseTools(
   tools: readonly Offered[],
   most: number,
   prompt: LanguageModelV3Prompt,
-  registered: readonly RegisteredTool[],
+  { agent, thread }: Scope,
 ): Offered[] {
-  const byName = new Map(registered.map((tool) => [tool.info.name, tool]));
+  const byName = new Map(agent.tools().map((tool) => [tool.info.name, tool]));
   const used = new Set<string>();
   for (const { role, content } of prompt) {
     if (role !== "assistant") continue;
     for (const part of content) if (part.type === "tool-call") used.add(part.toolName);
   }
-  const turns = new Map<string | undefined, number>();
-  const ranked = tools.map((tool) => {
-    const { name } = tool.original;
+  const weighed = tools.map((tool) => {
+    const { name, inputSchema } = tool.original;
     const { plugin, isCore, final } = byName.get(name) ?? {};
-    const turn = (turns.get(plugin) ?? 0) + 1;
-    turns.set(plugin, turn);
-    if (isCore || final) return { tool, rank: -1 };
-    return { tool, rank: used.has(name) ? 0 : turn };
+    const isKept = isCore || final || inputSchema === SEARCH_INPUT;
+    const need = thread.found.get(name) ?? (used.has(name) ? 0 : -1);
+    return { tool, plugin, weight: isKept ? Number.MAX_SAFE_INTEGER : need };
   });
-  const best = ranked.sort((a, b) => a.rank - b.rank).slice(0, most);
+  const best = byNeed(weighed)
+    .sort((a, b) => b.weight - a.weight)
+    .slice(0, most);
   const kept = new Set(best.map(({ tool }) => tool));
   return tools.filter((tool) => kept.has(tool));
 }
