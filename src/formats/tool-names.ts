@@ -11,8 +11,8 @@ interface Names extends Partial<Record<Product, string>> {
 /** Tenon's tools, with the names that Claude Code and Gemini CLI have for them. */
 export const FOREIGN_NAMES: Readonly<Record<string, Names>> = {
   run_command: { claude: "Bash", gemini: "run_shell_command" },
-  tail_job: { covers: ["Bash", "run_shell_command", "BashOutput"] },
-  kill_job: { covers: ["Bash", "run_shell_command", "KillShell", "KillBash"] },
+  tail_job: { covers: ["Bash", "run_shell_command", "BashOutput", "TaskOutput"] },
+  kill_job: { covers: ["Bash", "run_shell_command", "KillShell", "KillBash", "TaskStop"] },
   read_file: {
     claude: "Read",
     gemini: "read_file",
@@ -32,7 +32,11 @@ export const FOREIGN_NAMES: Readonly<Record<string, Names>> = {
   lsp: { covers: ["LSP"] },
   web_fetch: { claude: "WebFetch", gemini: "web_fetch" },
   web_search: { claude: "WebSearch", gemini: "google_web_search" },
-  update_plan: { claude: "TodoWrite", gemini: "write_todos" },
+  update_plan: {
+    claude: "TodoWrite",
+    gemini: "write_todos",
+    covers: ["TodoRead", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet"],
+  },
   ask_user: { claude: "AskUserQuestion", gemini: "ask_user" },
   task: { claude: "Agent", gemini: "task", formerly: ["Task"] },
   invoke_skill: { claude: "Skill", gemini: "activate_skill" },

@@ -1,14 +1,16 @@
 import { basename } from "node:path";
 import { parse as parseToml, TomlError } from "smol-toml";
 import { SyntaxFault } from "../../base/syntax/parsed.js";
+import type { Skill } from "../../sdk/services.js";
 import {
   flagField,
   hooksNotice,
   listField,
-  splitFrontMatter,
+  splitLeniently,
   textField,
 } from "../markdown/front-matter.js";
 import { commandsIn } from "../markdown/template.js";
+import { firstLineOf } from "../markdown/text.js";
 import type { Folder } from "./folder.js";
 import { piecesOf } from "./gemini-template.js";
 import type { BundleManifest } from "./manifest.js";
@@ -21,6 +23,11 @@ export interface CommandFile {
   arguments?: string[] | undefined;
   /** The shell commands in its body, as they are written. */
   lines: string[];
+  /** Its whole description, if the model may invoke it. */
+  forModel?: string | undefined;
+  /** False leaves it without a slash command. */
+  userInvocable?: boolean;
+  isMended?: boolean | undefined;
 }
 
 type Content = Omit<CommandFile, "name"> & { notice?: string | undefined };
@@ -42,7 +49,7 @@ export function readCommands(folder: Folder, { commands, product }: BundleManife
     const { notice, ...content } = read;
     if (notice) folder.warn(`${path}: ${notice}`);
     const words = (parts.length > 0 ? parts.join(":") : basename(path)).slice(0, -ending.length);
-    const summary = content.description || (content.body.trim().split("\n")[0] ?? "");
+    const summary = content.description || firstLineOf(content.body);
     const description = summary
       .replace(/^#+ |\s+/g, " ")
       .trim()
@@ -51,13 +58,24 @@ export function readCommands(folder: Folder, { commands, product }: BundleManife
   });
 }
 
-function fromMarkdown(text: string): Content | undefined {
-  const { fields = {}, body } = splitFrontMatter(text);
-  if (flagField(fields, "user-invocable") === false) return undefined;
+/** As in Claude Code, where a command is a skill too. Its slash command stays the bundle's own. */
+export function skillOf({ name, forModel, body, arguments: names }: CommandFile): Skill[] {
+  if (!forModel) return [];
+  return [
+    { name, description: forModel, instructions: body, arguments: names, userInvocable: false },
+  ];
+}
+
+function fromMarkdown(text: string): Content {
+  const { fields = {}, body, isMended } = splitLeniently(text);
   if (!body) throw new Error("it has no prompt.");
   const description = textField(fields, "description");
+  const isForModel = flagField(fields, "disable-model-invocation") !== true;
   return {
     description,
+    forModel: isForModel ? description || firstLineOf(body) : undefined,
+    userInvocable: flagField(fields, "user-invocable") !== false,
+    isMended,
     body,
     arguments: listField(fields, "arguments"),
     lines: commandsIn(body),

@@ -13,7 +13,10 @@ import type { BundleManifest, Part } from "./manifest.js";
 const WITH_COMMAND = /^(?:run_shell_command|ShellTool)\((.+)\)$/s;
 
 /** All of a bundle's hooks as one file. One that cannot be read is a fault, which stops a guard. */
-export function readHooks(folder: Folder, { hooks, product, file }: BundleManifest): HookFile {
+export function readHooks(
+  folder: Folder,
+  { hooks, product, file }: Pick<BundleManifest, "hooks" | "product" | "file">,
+): HookFile {
   const all: HookFile = { dialect: product, handlers: [], env: {}, notices: [], faults: [] };
   const read = (part: Part): HookFile => {
     const { value, lineOf } =

@@ -30,7 +30,7 @@ export function bundlePlugin(bundle: Bundle, adapter: AdapterOptions): Plugin {
   const manifest = {
     name: adapter.name,
     version: SEMANTIC.test(version) ? version : "0.0.0",
-    description: description ?? `Written for ${PRODUCTS[product]}`,
+    description: description ?? `Written for ${bundle.writtenFor ?? PRODUCTS[product]}`,
     config: configOf(settings),
     permissions: permissionsOf(bundle),
     hookTimeout:
@@ -58,7 +58,10 @@ export function bundlePlugin(bundle: Bundle, adapter: AdapterOptions): Plugin {
       ...served,
       commands: [...commands, ...(served.commands ?? []).filter(isFree)],
       subagents: [...agents, ...(hooked.subagents ?? [])],
-      skills: bundle.skills.map((skill) => ({ ...skill, instructions: fill(skill.instructions) })),
+      skills: [...bundle.skills, ...bundle.commandSkills].map((skill) => ({
+        ...skill,
+        instructions: fill(skill.instructions),
+      })),
       instructions: [fill(bundle.context), served.instructions].filter(Boolean).join("\n\n"),
     };
   });

@@ -1,4 +1,5 @@
-// `.claude-plugin/plugin.json` and `gemini-extension.json`, read into one form.
+// `.claude-plugin/plugin.json` and `gemini-extension.json`, read into one form. A folder has one
+// of them as its main manifest, and `other-manifests.ts` reads the rest.
 import { z } from "zod";
 import { messageOf } from "../../base/errors.js";
 import { isRecord } from "../../base/json.js";
@@ -41,20 +42,20 @@ const UNUSED_KEYS = {
 const UNUSED_FILES = {
   claude: [
     ...["output-styles/", "workflows/", "monitors/", "themes/", "bin/"],
-    ...["settings.json", FILES.gemini],
+    ...["settings.json"],
   ],
   gemini: ["policies/"],
 };
 
 const listOf = <T>(item: z.ZodType<T>): z.ZodType<T[] | undefined> =>
   z.preprocess((value) => [value].flat(), z.array(item)).optional();
-const paths = listOf(z.string("must be a path, or a list of paths"));
-const parts = listOf(
+export const paths = listOf(z.string("must be a path, or a list of paths"));
+export const parts = listOf(
   z.union([z.string(), z.record(z.string(), z.unknown())], "must be a path or an object"),
 );
 
 // Both products ignore keys that they do not know.
-const about = {
+export const about = {
   name: z.string("is required").regex(/^[A-Za-z0-9][\w.-]*$/, "use letters, digits and -"),
   version: z.string().optional(),
   description: z.string().optional(),

@@ -1,29 +1,27 @@
-import { basename, dirname, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { isRecord } from "../../base/json.js";
 import type { Skill } from "../../sdk/services.js";
-import type { HookFile } from "../hooks/index.js";
 import type { LanguageServer } from "../lsp/definition.js";
 import { findSkills } from "../skills/find-skills.js";
-import { type DeclaredAgent, parseAgent } from "../subagents.js";
-import { type CommandFile, readCommands } from "./command-files.js";
+import type { DeclaredAgent } from "../subagents.js";
+import { readAgents } from "./agents.js";
+import { type CommandFile, readCommands, skillOf } from "./command-files.js";
 import { Folder } from "./folder.js";
 import { readHooks } from "./hooks.js";
 import { readLanguageServers } from "./language-files.js";
 import { type BundleManifest, readManifest } from "./manifest.js";
+import { type Merged, withOtherManifests } from "./merge.js";
 
-/** A Claude Code plugin or a Gemini CLI extension, as data. */
-export interface Bundle {
+/** A plugin or an extension of another product, as data. */
+export interface Bundle extends Merged {
   root: string;
   /** As at home, where the names of its commands and skills start with it. */
   name: string;
-  manifest: BundleManifest;
-  hooks: HookFile;
-  /** By name, as they are written. */
-  servers: Record<string, unknown>;
   languageServers: LanguageServer[];
   commands: CommandFile[];
   agents: DeclaredAgent[];
-  skills: Skill[];
+  /** The commands that the model may invoke. */
+  commandSkills: Skill[];
   context: string;
   /** What is left out, and why. */
   notices: string[];
@@ -43,24 +41,30 @@ export function readBundle(root: string, fallbackName: string): Bundle {
     manifest.product === "claude" && !item.name.startsWith(`${name}:`)
       ? { ...item, name: `${name}:${item.name}` }
       : item;
-  if (manifest.unused.length > 0)
-    folder.warn(`Tenon has no use for its ${manifest.unused.join(", ")}.`);
-
-  const skills = readSkills(folder, manifest.skills).map(prefixed);
+  const skillsAt = (paths: readonly string[]): Skill[] =>
+    unique("skills", readSkills(folder, paths).map(prefixed), folder);
+  const own = {
+    skills: skillsAt(manifest.skills),
+    hooks: readHooks(folder, manifest),
+    servers: readServers(folder, manifest),
+  };
+  const merged = withOtherManifests(folder, manifest, own, skillsAt);
+  const { skills } = merged;
   const commands = readCommands(folder, manifest).map(prefixed);
   // As at home, a skill's slash command wins.
   const isFree = ({ name }: CommandFile): boolean =>
     !skills.some((skill) => skill.name === name && skill.userInvocable !== false);
+  const free = unique("commands", commands.filter(isFree), folder);
   return {
     root,
     name,
-    manifest,
-    hooks: readHooks(folder, manifest),
-    servers: readServers(folder, manifest),
+    ...merged,
     languageServers: readLanguageServers(folder, manifest),
-    commands: unique("commands", commands.filter(isFree), folder),
-    agents: unique("agents", readAgents(folder, manifest.agents), folder),
-    skills: unique("skills", skills, folder),
+    commands: free.filter(({ userInvocable }) => userInvocable !== false),
+    commandSkills: free
+      .filter(({ name }) => !skills.some((skill) => skill.name === name))
+      .flatMap(skillOf),
+    agents: unique("agents", readAgents(folder, manifest.agents, name), folder),
     context: readContext(folder, manifest.context),
     notices: [...new Set(folder.notices)],
   };
@@ -69,17 +73,8 @@ export function readBundle(root: string, fallbackName: string): Bundle {
 function readSkills(folder: Folder, paths: readonly string[]): Skill[] {
   const dirs = paths
     .flatMap((path) => folder.attempt(path, () => folder.locate(path.replace(/SKILL\.md$/, ""))))
-    .map((path) => ({ path, boundary: folder.root }));
+    .map((path) => ({ path, boundary: folder.root, isLenient: true }));
   return findSkills(dirs, { warn: folder.warn, debug() {} });
-}
-
-function readAgents(folder: Folder, paths: readonly string[]): DeclaredAgent[] {
-  const files = paths.flatMap((path) => folder.files(path, ".md"));
-  return [...new Set(files.map(({ path }) => resolve(folder.root, path)))]
-    .flatMap((path) =>
-      folder.attempt(path, () => parseAgent(folder.text(path), basename(path), folder.warn)),
-    )
-    .filter((agent) => agent !== undefined);
 }
 
 function readServers(folder: Folder, { servers, file }: BundleManifest): Record<string, unknown> {

@@ -22,10 +22,14 @@ export interface BundleSetup extends Values {
 
 type Place = Pick<PluginContext<Record<string, unknown>>, "config" | "workspace" | "dataDir">;
 
-export function valuesFor({ root, manifest }: Bundle, place: Place): Values {
+export function valuesFor({ root, manifest, hasPlainVariables }: Bundle, place: Place): Values {
   const { config, workspace, dataDir } = place;
   const { settings, product } = manifest;
-  const places = { ...placesOf(root, workspace), CLAUDE_PLUGIN_DATA: dataDir };
+  const places = {
+    ...placesOf(root, workspace),
+    CLAUDE_PLUGIN_DATA: dataDir,
+    ...(hasPlainVariables && { PLUGIN_ROOT: root, PLUGIN_DATA: dataDir }),
+  };
   const open = settings.filter(({ isSecret }) => !isSecret);
   return {
     placeholders: { ...places, ...valuesOf(settings, config, "placeholder") },

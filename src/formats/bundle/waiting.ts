@@ -14,6 +14,26 @@ interface Part {
  * changes. Teach Tenon to run a new kind, and it needs a row here.
  */
 const LATER_PARTS: Record<string, Part> = {
+  // First, since it puts back whole lists that a later row may take from.
+  otherManifests: {
+    title: "parts from other products' manifests",
+    isIn: ({ ownParts }) => ownParts !== undefined,
+    without: (bundle) => ({ ...bundle, ...bundle.ownParts, hasPlainVariables: false }),
+  },
+  mendedFiles: {
+    title: "agents and commands with faulty front matter",
+    isIn: ({ agents, commands }) => [...agents, ...commands].some(({ isMended }) => isMended),
+    without: (bundle) => ({
+      ...bundle,
+      agents: bundle.agents.filter(({ isMended }) => !isMended),
+      commands: bundle.commands.filter(({ isMended }) => !isMended),
+    }),
+  },
+  commandSkills: {
+    title: "commands for the model",
+    isIn: ({ commandSkills }) => commandSkills.length > 0,
+    without: (bundle) => ({ ...bundle, commandSkills: [] }),
+  },
   languageServers: {
     title: "language servers",
     isIn: ({ languageServers }) => languageServers.length > 0,

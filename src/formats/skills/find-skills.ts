@@ -1,5 +1,5 @@
 import { readdirSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { messageOf } from "../../base/errors.js";
 import { isWithin, realPath } from "../../policy/index.js";
 import type { Logger, Skill } from "../../sdk/index.js";
@@ -8,14 +8,17 @@ import {
   hooksNotice,
   listField,
   splitFrontMatter,
+  splitLeniently,
   textField,
 } from "../markdown/front-matter.js";
-import { readText } from "../markdown/text.js";
+import { firstLineOf, readText } from "../markdown/text.js";
 
 export interface SkillDir {
   path: string;
   /** A real folder that no link may lead out of. Set it wherever a stranger or the agent writes. */
   boundary?: string | undefined;
+  /** For a bundle's skills: what is missing or broken gets a default, as in their own product. */
+  isLenient?: boolean;
 }
 
 const DEEPEST = 4;
@@ -32,10 +35,10 @@ export function findSkills(dirs: readonly SkillDir[], logger: Log): Skill[] {
   const skills = new Map<string, Skill>();
   const seen = new Set<string>();
   for (const dir of dirs) {
-    for (const folder of skillFolders(dir, seen, logger)) {
-      const file = join(folder, "SKILL.md");
+    for (const file of skillFiles(dir, seen, logger)) {
       try {
-        const { skill, flaws, notice } = parseSkill(readText(file, dir.boundary), folder);
+        const text = readText(file, dir.boundary);
+        const { skill, flaws, notice } = parseSkill(text, dirname(file), dir.isLenient);
         if (notice) logger.warn(`${file}: ${notice}`);
         if (flaws.length > 0) logger.debug(`${file}: ${flaws.join("; ")}.`);
         const first = skills.get(skill.name);
@@ -49,9 +52,9 @@ export function findSkills(dirs: readonly SkillDir[], logger: Log): Skill[] {
   return [...skills.values()];
 }
 
-/** Real paths, nearest first. A skill's own folders are not searched for more. */
-function* skillFolders(
-  { path, boundary }: SkillDir,
+/** In real folders, nearest first. A skill's own folders are not searched for more. */
+function* skillFiles(
+  { path, boundary, isLenient }: SkillDir,
   seen: Set<string>,
   logger: Log,
 ): Generator<string> {
@@ -70,7 +73,8 @@ function* skillFolders(
       seen.add(real);
       const names = readdirSync(real).sort();
       const misspelt = names.find((name) => name.toLowerCase() === "skill.md");
-      if (names.includes("SKILL.md")) yield real;
+      if (names.includes("SKILL.md")) yield join(real, "SKILL.md");
+      else if (misspelt && isLenient) yield join(real, misspelt);
       else if (misspelt) throw new Error(`rename its ${misspelt} to SKILL.md.`);
       else if (depth < DEEPEST) {
         for (const name of names.filter((name) => !/^\.|^node_modules$/.test(name)))
@@ -89,9 +93,10 @@ function* skillFolders(
 export function parseSkill(
   text: string,
   folder: string,
+  isLenient = false,
 ): { skill: Skill; flaws: string[]; notice: string | undefined } {
-  const { fields = {}, body } = splitFrontMatter(text);
-  const description = textField(fields, "description");
+  const { fields = {}, body } = (isLenient ? splitLeniently : splitFrontMatter)(text);
+  const description = textField(fields, "description") || (isLenient ? firstLineOf(body) : "");
   if (!description) {
     throw new Error(
       'it has no description. Start it with the lines "---", "description: …" and "---".',

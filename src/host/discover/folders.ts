@@ -28,6 +28,8 @@ const NOT_PLUGINS = [
 const HIDE = 'If it is no plugin, start its name with "_".';
 
 const MANIFESTS = [".claude-plugin/plugin.json", "gemini-extension.json"];
+/** Codex's, and that of Agent Plugins. */
+const OTHER_MANIFESTS = [".codex-plugin/plugin.json", "plugin.json"];
 /** Claude Code needs no manifest. */
 const PARTS = ["hooks/hooks.json", ".mcp.json", ".lsp.json", "commands", "agents", "skills"];
 const MARKETPLACE = ".claude-plugin/marketplace.json";
@@ -99,15 +101,18 @@ function inspectFolder(name: string, root: string): Inspected {
   const path = entryIn(root);
   if (path) return { name, path, root };
   if (isBundle(root)) return { name, ...bundleAt(root) };
-  const lack = `holds no plugin.ts, plugin.js or plugin.mjs, and is no Claude Code plugin or Gemini CLI extension. ${HIDE}`;
+  const lack = `holds no plugin.ts, plugin.js or plugin.mjs, and is no Claude Code plugin, Codex plugin, Agent Plugin or Gemini CLI extension. ${HIDE}`;
   const problem = `${root} ${describeMarketplace(root) ?? lack}`;
   return { name, path: root, root, problem };
 }
 
-/** Tells a Claude Code plugin or a Gemini CLI extension by its files. */
+/** Tells another product's plugin or extension by its files. */
 export function isBundle(folder: string): boolean {
   const has = (path: string): boolean => existsSync(join(folder, path));
-  return MANIFESTS.some(has) || (PARTS.some(has) && listedIn(folder).length === 0);
+  return (
+    MANIFESTS.some(has) ||
+    ([...OTHER_MANIFESTS, ...PARTS].some(has) && listedIn(folder).length === 0)
+  );
 }
 
 export function bundleAt(root: string): Pick<Found, "path" | "root" | "format"> {

@@ -25,7 +25,7 @@ export function pluginsAt(place: string): { name?: string; entry?: string }[] {
   const file = entryIn(place);
   if (file) return [{ entry: `./${relative(place, file)}` }];
   if (isBundle(place)) return [{ entry: "." }];
-  const lack = `is no Tenon plugin: it has no plugin.ts, and no ${FORM} in a package.json. Nor is it a Claude Code plugin or a Gemini CLI extension.`;
+  const lack = `is no Tenon plugin: it has no plugin.ts, and no ${FORM} in a package.json. Nor is it a Claude Code plugin, a Codex plugin, an Agent Plugin or a Gemini CLI extension.`;
   throw new Error(`It ${describeMarketplace(place) ?? lack}`);
 }
 

@@ -83,7 +83,8 @@ export async function contentsOf({ format, name, path }: Found): Promise<Content
 export async function bundleName({ root, name }: Found, options: HostOptions): Promise<string> {
   assertApart({ root }, options);
   if (pluginFolders(options).includes(dirname(root))) return basename(root);
-  return (await import("../../formats/bundle/index.js")).readBundle(root, name).name;
+  const { manifest } = (await import("../../formats/bundle/index.js")).readBundle(root, name);
+  return (manifest.name ?? name).replace(/[^\w-]/g, "-");
 }
 
 /** All that lies in a bundle's folder can be read by its programs, and written by nobody. */

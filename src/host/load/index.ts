@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
-import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { readdirSync } from "node:fs";
+import { resolve } from "node:path";
 import { withDeadline } from "../../base/deadline.js";
-import { ConfigurationError, messageOf, TenonError } from "../../base/errors.js";
+import { attempt, ConfigurationError, messageOf, TenonError } from "../../base/errors.js";
 import {
   type Holder,
   holderOf,
@@ -137,8 +137,9 @@ function withSkillFolders(
     if (skill.folder === undefined) return skill;
     const folder = realPath(resolve(root, skill.folder));
     if (isTrusted(holder)) return { ...skill, folder };
-    if (own().some((place) => isWithin(place, folder)) && existsSync(join(folder, "SKILL.md")))
-      return { ...skill, folder };
+    const names = attempt(() => readdirSync(folder)) ?? [];
+    const isSkill = names.some((name) => /^skill\.md$/i.test(name));
+    if (isSkill && own().some((place) => isWithin(place, folder))) return { ...skill, folder };
     throw new Error(
       `The folder of its skill ${skill.name} must be among the plugin's own files, and hold a SKILL.md. ` +
         "Beside a plugin that is a lone file, start the folder's name with _.",

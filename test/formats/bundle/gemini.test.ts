@@ -101,5 +101,5 @@ test("a folder with both manifests is read once, as Claude Code's", async () => 
   const { run, model, said } = await bundled({ ...gemini({ "GEMINI.md": "Twice." }), ...claude() });
   await run();
   expect(model.requests[0].system).not.toContain("Twice.");
-  expect(said()).toContain("no use for its gemini-extension.json");
+  expect(said()).toContain("no use for its GEMINI.md (for Gemini CLI)");
 });

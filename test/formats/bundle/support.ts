@@ -1,6 +1,6 @@
 import { agent } from "../../support/agent.js";
 
-const texts = (files) =>
+export const texts = (files) =>
   Object.fromEntries(
     Object.entries(files).map(([path, content]) => [
       path,
