@@ -43,8 +43,12 @@ async function callEachTool() {
       if (plugin === "suite") calls.push({ name, args: { a: 1, b: 2 } });
     }
     const problems = [runtime.plugins().find(({ name }) => name === "suite").error];
-    for await (const { type, data } of runtime.run("Go.")) {
-      if (type === "tenon.tool.finished" && data.result.isError) problems.push(data.result.output);
+    for (let run = runtime.run("Go."); run; ) {
+      for await (const { type, data } of run) {
+        if (type === "tenon.tool.finished" && data.result.isError) problems.push(data.result.output);
+      }
+      const [question] = (await run.result).pending;
+      run = question && runtime.answer(question.id, "skip");
     }
     return problems.filter(Boolean).join("\n");
   } finally {
