@@ -1,5 +1,6 @@
 // What each part of a bundle needs in order to work, from its files alone.
 import type { LanguageServer } from "../lsp/definition.js";
+import { installationOf } from "../mcp/installers.js";
 import { type Need, needs } from "../needs.js";
 import { agentNeeds } from "./agent-needs.js";
 import { needsOfPrograms } from "./program-needs.js";
@@ -27,7 +28,7 @@ function serverNeeds(bundle: Bundle): Need[] {
   return writtenServers(bundle).servers.flatMap((server) => {
     const who = `the MCP server ${server.name}`;
     return [
-      ...needs(fetchesItsCode(server) ? ["net:*"] : [], `${who} downloads its code`),
+      ...needs(installationOf(server)?.hosts ?? [], `${who} downloads its code from there`),
       ...needs(addressOf(server, bundle), `${who} is there`),
     ];
   });
