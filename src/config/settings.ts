@@ -8,7 +8,8 @@ import { type FileSettings, MAX_OFFERED } from "./schema/index.js";
 type ProviderEntry = FileSettings["providers"][string] & { type: string };
 
 /** The config with every default filled in and every path absolute. */
-export interface Settings extends Omit<FileSettings, "$schema" | "providers" | "models" | "tools"> {
+export interface Settings
+  extends Omit<FileSettings, "$schema" | "mcpServers" | "providers" | "models" | "tools"> {
   /** By role. */
   models: Record<string, string>;
   fallbacks: Record<string, string[]>;

@@ -165,7 +165,7 @@ test.each<[object, string, string | Uint8Array, string]>([
 
 test("a new section of the config has been judged in runtime/consent/", () => {
   const covered =
-    "workspace providers agent tools subagents skills persistence plugins extensions knowledge widget cors_origins server";
+    "workspace providers agent tools subagents skills persistence plugins extensions knowledge widget cors_origins server mcpServers";
   const harmless = "$schema name description system_prompt models agents_md prices budget";
   expect(Object.keys(fileSchema.shape).sort()).toEqual(`${covered} ${harmless}`.split(" ").sort());
 });

@@ -3,7 +3,7 @@ import { IN_MEMORY } from "../../base/files.js";
 import type { Json } from "../../base/json.js";
 import { address, seconds, word, words } from "./fields.js";
 import { knowledge } from "./knowledge.js";
-import { mcpServers } from "./mcp-servers.js";
+import { mcpServers, pastedServers } from "./mcp-servers.js";
 import { checkProfiles } from "./profiles.js";
 import { server } from "./server.js";
 import { corsOrigins, widget } from "./widget.js";
@@ -302,6 +302,7 @@ export const fileSchema = z.strictObject({
   persistence: persistence.prefault({}).describe("Where threads are stored."),
   plugins: plugins.prefault({}).describe("Which plugins run, and what they may do."),
   extensions: extensions.prefault({}).describe("Tools from other programs."),
+  mcpServers: pastedServers,
   knowledge: knowledge.prefault({}).describe("Sources that the agent can search."),
   server: server.prefault({}).describe("Who may use the agent over HTTP."),
   widget: widget.optional().describe("Lets anyone talk to the agent on a website, with no token."),

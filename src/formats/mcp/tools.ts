@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Tool as McpTool, Progress } from "@modelcontextprotocol/client";
 import { z } from "zod";
-import { defineTool, type Tool } from "../../sdk/tool.js";
+import { defineTool, type Tool, withStructured } from "../../sdk/tool.js";
 import type { ManagedServer } from "./managed-server.js";
 import { callWithQuestions } from "./questions/index.js";
 import { outputOfCall, outputOfResource } from "./results.js";
@@ -37,7 +37,7 @@ function toolOf(tool: McpTool, managed: ManagedServer, readPermissions: readonly
         );
       const request = { tool, args: args as Record<string, unknown>, idempotent, onprogress };
       const result = await callWithQuestions(managed, request, call);
-      return outputOfCall(result);
+      return withStructured(outputOfCall(result), result.structuredContent);
     },
   });
 }

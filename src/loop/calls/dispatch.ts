@@ -19,10 +19,10 @@ import {
   AT_FILTER,
   AT_OUTPUT_LIMIT,
   CUT_OFF,
-  checkOutput,
   FailedResult,
   failure,
   MASKED,
+  resultOf,
 } from "./tool-output.js";
 
 type Turns = <T>(work: () => Promise<T>) => Promise<T>;
@@ -134,7 +134,7 @@ async function execute(
     const output = await scope.invoke({ ...scope, actingFor }, code, (invocation) =>
       tool.run(args, invocation),
     );
-    return { output: checkOutput(output) };
+    return resultOf(output);
   } catch (error) {
     scope.signal.throwIfAborted();
     if (error instanceof FailedResult) return error.result;

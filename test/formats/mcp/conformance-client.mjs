@@ -45,7 +45,8 @@ async function callEachTool() {
     const problems = [runtime.plugins().find(({ name }) => name === "suite").error];
     for (let run = runtime.run("Go."); run; ) {
       for await (const { type, data } of run) {
-        if (type === "tenon.tool.finished" && data.result.isError) problems.push(data.result.output);
+        if (type === "tenon.tool.finished" && data.result.isError)
+          problems.push(data.result.output);
       }
       const [question] = (await run.result).pending;
       run = question && runtime.answer(question.id, "skip");
