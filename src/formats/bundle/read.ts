@@ -1,4 +1,6 @@
 import { dirname, resolve } from "node:path";
+import { messageOf } from "../../base/errors.js";
+import { isFile } from "../../base/files.js";
 import { isRecord } from "../../base/json.js";
 import type { Skill } from "../../sdk/services.js";
 import type { LanguageServer } from "../lsp/definition.js";
@@ -35,8 +37,10 @@ const CODE_OR_IMPORT = /```[\s\S]*?```|`[^`\n]*`|(?<=^|\s)@([\w./-]+\.\w+)(?!\S)
 /** Runs nothing. Throws only if the manifest is broken: any other file costs just itself. */
 export function readBundle(root: string, fallbackName: string): Bundle {
   const folder = new Folder(root);
+  // A file of servers is a bundle by itself, and nothing beside it belongs to it.
+  const isLone = isFile(root);
   const manifest = readManifest(folder);
-  const name = (manifest.name ?? fallbackName).replace(/[^\w-]/g, "-");
+  const name = (manifest.name ?? fallbackName.replace(/^\./, "")).replace(/[^\w-]/g, "-");
   const prefixed = <Item extends { name: string }>(item: Item): Item =>
     manifest.product === "claude" && !item.name.startsWith(`${name}:`)
       ? { ...item, name: `${name}:${item.name}` }
@@ -46,7 +50,7 @@ export function readBundle(root: string, fallbackName: string): Bundle {
   const own = {
     skills: skillsAt(manifest.skills),
     hooks: readHooks(folder, manifest),
-    servers: readServers(folder, manifest),
+    servers: isLone ? serversIn(loneFile(root)) : readServers(folder, manifest),
   };
   const merged = withOtherManifests(folder, manifest, own, skillsAt);
   const { skills } = merged;
@@ -56,7 +60,7 @@ export function readBundle(root: string, fallbackName: string): Bundle {
     !skills.some((skill) => skill.name === name && skill.userInvocable !== false);
   const free = unique("commands", commands.filter(isFree), folder);
   return {
-    root,
+    root: isLone ? dirname(root) : root,
     name,
     ...merged,
     languageServers: readLanguageServers(folder, manifest),
@@ -79,14 +83,29 @@ function readSkills(folder: Folder, paths: readonly string[]): Skill[] {
 
 function readServers(folder: Folder, { servers, file }: BundleManifest): Record<string, unknown> {
   const entries = servers.flatMap((part) =>
-    folder.attempt(typeof part === "string" ? part : file, () => {
-      const value = typeof part === "string" ? folder.json(part).value : part;
-      const named = isRecord(value) && "mcpServers" in value ? value.mcpServers : value;
-      if (!isRecord(named)) throw new Error("it must map names to MCP servers.");
-      return Object.entries(named).filter(([name]) => name !== "$schema");
-    }),
+    folder.attempt(typeof part === "string" ? part : file, () =>
+      serversIn(typeof part === "string" ? folder.json(part).value : part),
+    ),
   );
-  return Object.fromEntries(entries.flat());
+  return Object.fromEntries(entries.flatMap(Object.entries));
+}
+
+function serversIn(value: unknown): Record<string, unknown> {
+  const named = isRecord(value) && "mcpServers" in value ? value.mcpServers : value;
+  if (!isRecord(named)) throw new Error("it must map names to MCP servers.");
+  const { $schema: _, ...servers } = named;
+  return servers;
+}
+
+function loneFile(path: string): unknown {
+  const folder = new Folder(dirname(path));
+  try {
+    const { value } = folder.json(path);
+    // As VS Code writes it.
+    return isRecord(value) && isRecord(value.servers) ? value.servers : value;
+  } catch (cause) {
+    throw new Error(`${folder.placeOf(path, cause)}: ${messageOf(cause)}`, { cause });
+  }
 }
 
 function unique<Item extends { name: string }>(what: string, all: Item[], folder: Folder): Item[] {

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
-import { messageOf } from "../../base/errors.js";
+import { attempt, messageOf } from "../../base/errors.js";
 import { isRecord } from "../../base/json.js";
 import { readJson } from "../../base/syntax/decode.js";
 import { placesOfPackage } from "../load/import/places.js";
@@ -90,9 +90,17 @@ export function checkEntry(path: string): Omit<Place, "root"> & { root?: string 
     return { path, problem: `${path} is not a file. Name the plugin's entry file.` };
   }
   if (/\.([cm]?[jt]s)$/.test(path)) return { path: realpathSync(path) };
+  if (isServerFile(path)) return bundleAt(realpathSync(path));
   if (path.endsWith(".json")) return { path: realpathSync(path), format: "hooks" };
   const problem = `${path} is not TypeScript or JavaScript, nor a hook file. Name a .ts, .js or .json file.`;
   return { path, problem };
+}
+
+/** Such as a project's `.mcp.json`. One that has hooks too is a hook file. */
+function isServerFile(path: string): boolean {
+  if (!path.endsWith(".json")) return false;
+  const keys = Object.keys(attempt(() => readJson<object>(path)) ?? {});
+  return !keys.includes("hooks") && (keys.includes("mcpServers") || /\/\.?mcp\.json$/.test(path));
 }
 
 /** One entry of `plugins.modules`. */

@@ -34,7 +34,7 @@ export function foundAt(name: string, place: string, entry: string | undefined):
   const common = { name, priority: 50 } as const;
   if (entry === undefined) {
     const file = checkEntry(place);
-    return { ...common, source: "file", ...file, root: dirname(file.path) };
+    return { ...common, source: "file", ...file, root: file.root ?? dirname(file.path) };
   }
   const root = realpathSync(place);
   const { target, ...named } = splitExport(entry);
