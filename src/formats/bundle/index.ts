@@ -7,13 +7,19 @@ import { fillText } from "../hooks/placeholders.js";
 import { describeLanguageServer, EDIT_SECONDS } from "../lsp/definition.js";
 import { mcpContributions } from "../mcp/index.js";
 import { subagentOf } from "../subagents.js";
+import { toolNeeds } from "./agent-needs.js";
 import { mentionsIn } from "./command-files.js";
 import { commandOf } from "./commands.js";
 import { withExclusions, withSettings } from "./hooks.js";
 import { withLanguageServers } from "./language-servers.js";
-import { agentNeeds } from "./needs.js";
 import type { Bundle } from "./read.js";
-import { addressOf, fetchesItsCode, usableServers, writtenServers } from "./servers.js";
+import {
+  addressOf,
+  containerNotice,
+  fetchesItsCode,
+  usableServers,
+  writtenServers,
+} from "./servers.js";
 import { configOf } from "./settings.js";
 import { type BundleSetup, valuesFor } from "./setup.js";
 
@@ -126,7 +132,7 @@ function permissionsOf(bundle: Bundle): string[] {
     ...(readsFiles ? ["fs:read"] : []),
     ...(servers.some(fetchesItsCode) ? ["net:*"] : []),
     ...servers.flatMap((server) => addressOf(server, bundle)),
-    ...agents.flatMap(agentNeeds).map(({ permission }) => permission),
+    ...agents.flatMap(toolNeeds).map(({ permission }) => permission),
   ];
   return [...new Set(permissions)];
 }
@@ -164,6 +170,12 @@ export function describeBundle(bundle: Bundle): Record<"brings" | "runs" | "noti
       ...bundle.languageServers.map(describeLanguageServer),
       ...commands.flatMap(({ name, lines }) => lines.map((line) => `/${name}: ${line}`)),
     ],
-    notices: [...notices, ...hooks.notices, ...hooks.faults, ...refused.map(({ cause }) => cause)],
+    notices: [
+      ...notices,
+      ...hooks.notices,
+      ...hooks.faults,
+      ...refused.map(({ cause }) => cause),
+      ...servers.flatMap(containerNotice),
+    ],
   };
 }

@@ -22,6 +22,14 @@ export function fetchesItsCode({ command }: McpServer): boolean {
   return ALWAYS_FETCHES.test(lineOf(command));
 }
 
+/** For a review, which must say what the only cure would cost. */
+export function containerNotice({ name, command }: McpServer): string[] {
+  if (!CONTAINER.test(lineOf(command))) return [];
+  return [
+    `WARNING: MCP server ${name} runs a container. It starts only if the config marks the plugin trusted, which gives it ALL YOUR RIGHTS.`,
+  ];
+}
+
 function lineOf([program = "", ...args]: readonly string[] = []): string {
   return [basename(program), ...args].join(" ");
 }

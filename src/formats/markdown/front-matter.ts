@@ -118,10 +118,15 @@ export function flagField(fields: Fields, key: string): boolean | undefined {
   return /^(false|no|off|0)$/i.test(value) ? false : undefined;
 }
 
-/** What to tell the user if the file declares hooks, which may be there to keep them safe. */
-export function hooksNotice({ hooks }: Fields): string | undefined {
-  if (!isRecord(hooks) || Object.keys(hooks).length === 0) return undefined;
-  return `the hooks in its front matter (${Object.keys(hooks).join(", ")}) never run. Put them in a hook file.`;
+/** What to tell the user if the file declares hooks, which may be there to keep them safe, or servers. */
+export function hooksNotice({ hooks, mcpServers }: Fields): string | undefined {
+  const events = isRecord(hooks) ? Object.keys(hooks).join(", ") : "";
+  const notices = [
+    events && `the hooks in its front matter (${events}) never run. Put them in a hook file.`,
+    // A name alone refers to a server that is started elsewhere.
+    [mcpServers].flat().some(isRecord) && "the MCP servers in its front matter never start.",
+  ];
+  return notices.filter(Boolean).join(" Also, ") || undefined;
 }
 
 /** A list, or text parted by commas or spaces. `Bash(git add:*)` stays one item. */

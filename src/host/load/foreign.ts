@@ -11,6 +11,7 @@ import { holderOf, isWithin, realPath } from "../../policy/index.js";
 import { environmentFor } from "../../sandbox/index.js";
 import type { Plugin } from "../../sdk/plugin.js";
 import type { Candidate } from "../discover/candidates.js";
+import { isBundle } from "../discover/folders.js";
 import type { Found } from "../discover/found.js";
 import { installedFolder } from "../lock/lock-file.js";
 import type { HostOptions } from "../options.js";
@@ -60,8 +61,16 @@ async function acceptedBundle({ root, name, pin }: Found): Promise<Bundle> {
   return pin ? asAccepted(bundle, pin.parts ?? [], cure) : bundle;
 }
 
-export async function contentsOf({ format, name, path }: Found): Promise<Contents | undefined> {
-  if (format === undefined) return undefined;
+export async function contentsOf(
+  found: Found,
+  { policy }: HostOptions,
+): Promise<Contents | undefined> {
+  const { format, name, path } = found;
+  if (format === undefined) {
+    if (found.source === "file" || !isBundle(found.root)) return undefined;
+    const notice = `Its folder is also laid out as a plugin for another product. Tenon runs only ${basename(path)}.`;
+    return { brings: [], runs: [], notices: [notice], needs: [], parts: [] };
+  }
   if (format === "bundle") {
     const { bundleNeeds, describeBundle, laterPartsOf, readBundle } = await import(
       "../../formats/bundle/index.js"
@@ -76,7 +85,13 @@ export async function contentsOf({ format, name, path }: Found): Promise<Content
   const { describeHooks, readHookFile } = await import("../../formats/hooks/index.js");
   const file = readHookFile(path);
   const notices = [...file.notices, ...file.faults];
-  return { brings: [], runs: describeHooks(file), notices, needs: [], parts: [] };
+  const { hookFileNeeds } = await import("../../formats/hooks/needs.js");
+  const needs = await hookFileNeeds(file, {
+    root: found.root,
+    workspace: policy.workspace,
+    own: ownPaths(found),
+  });
+  return { brings: [], runs: describeHooks(file), notices, needs, parts: [] };
 }
 
 /** The name to add a bundle under. In a plugins folder it has one already. */

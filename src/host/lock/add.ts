@@ -15,7 +15,14 @@ import type { ManifestInfo } from "../manifest.js";
 import type { HostOptions } from "../options.js";
 import { changesSince, type FileChange, keepAccepted, readTexts, type Texts } from "./changes.js";
 import { type Fetched, fetchCode } from "./fetch/index.js";
-import { checkGrants, grantsToWrite, type Lack, lacksAfter, lacksOf } from "./grants.js";
+import {
+  checkGrants,
+  explainGrants,
+  grantsToWrite,
+  type Lack,
+  lacksAfter,
+  lacksOf,
+} from "./grants.js";
 import { bundleAndHash } from "./hash.js";
 import { install, type Pin, prune, readLock, writeLock } from "./lock-file.js";
 import { isPresent } from "./restore.js";
@@ -46,6 +53,8 @@ export interface Review {
   lacks: Lack[];
   /** What accepting it adds to its grants in the config. */
   grants: string[];
+  /** The same, each with its reasons. */
+  gets: Lack[];
   /** What it lacks even then. */
   stillLacks: Lack[];
   /** Config keys that it cannot start without, and that are unset. */
@@ -141,7 +150,7 @@ async function reviewAll(
     }
     const previous = named.find((other) => other.found?.pin)?.found?.pin;
     const shadowed = named.filter((other) => !other.found?.pin && other.found?.path !== found.path);
-    const known = { previous, shadowed, contents: await contentsOf(found), wanted };
+    const known = { previous, shadowed, contents: await contentsOf(found, options), wanted };
     const facts = { source, entry, marketplace, follows, ...code.facts };
     const isSame = previous?.hash === facts.hash;
     // A commit to another folder of its repository is no update.
@@ -247,6 +256,7 @@ function reviewOf(
     withheld: holderOf(holder).withheld,
     lacks,
     grants: added,
+    gets: explainGrants(added, lacks, options),
     stillLacks: lacksAfter(lacks, added),
     contents,
     unset: [

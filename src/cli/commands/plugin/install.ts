@@ -1,4 +1,5 @@
 import { invalidArgument, TenonError } from "../../../base/errors.js";
+import { grantsBeyond } from "../../../host/lock/verify.js";
 import { acceptReviewed } from "../../../runtime/consent/record.js";
 import {
   type Added,
@@ -182,7 +183,10 @@ function describeOutcome({ review, status, enabled, granted }: Added): string {
         : "The grants could not be written into the config."),
     unset.length > 0 && `Before it can start, set in the config: ${inline(unset.join(", "))}`,
     rest.length > 0 &&
-      `To give it the rest of what it asks for, add to the config:\n  plugins.grants.${name}: ${inline(JSON.stringify(rest))}`,
+      // A grant that the pin does not cover would stop the plugin.
+      (grantsBeyond(review.pin.permissions, rest).length > 0
+        ? "To give it the rest of what it needs, run this again with --grant needed."
+        : `To give it the rest of what it asks for, add to the config:\n  plugins.grants.${name}: ${inline(JSON.stringify(rest))}`),
   ];
   return lines.filter(Boolean).join("\n");
 }

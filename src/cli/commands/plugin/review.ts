@@ -1,18 +1,11 @@
 // What a person reads before accepting a plugin.
 import { isDeepStrictEqual } from "node:util";
 import { reveal } from "../../../base/text.js";
+import { parsePermission } from "../../../policy/permission.js";
 import { exactSource, type Lack, type Review } from "../../../runtime/plugins/install.js";
 import { indent, oneLine } from "../../display/print.js";
 
-const MEANINGS: Record<string, string> = {
-  hooks: "read the conversation and steer the agent",
-  "fs:read": "read the workspace",
-  "fs:write": "write in the workspace",
-  "net:*": "connect to any host",
-  shell: "run any command",
-  model: "call your models",
-  subagent: "start subagents",
-};
+const MOST_REASONS = 3;
 
 const TRUST: Partial<Record<Review["trust"], string>> = {
   standard: "confined",
@@ -26,7 +19,9 @@ export const inline = (text: string): string => reveal(text).replaceAll("\n", "\
 export function describeReview(review: Review): string {
   const { name, version, description, trust, pin, shadows } = review;
   const packages = Object.keys(pin.dependencies ?? {}).length;
-  const permissions = pin.permissions.map((permission) => describePermission(permission, review));
+  const permissions = pin.permissions
+    .filter((permission) => !isAmongNeeds(permission, review))
+    .map((permission) => describePermission(permission, review));
   const lines = [
     ...describeSource(review).map(inline),
     ...(packages ? [`With: ${packages} ${packages === 1 ? "package" : "packages"} from npm`] : []),
@@ -35,7 +30,7 @@ export function describeReview(review: Review): string {
     ...describeContents(review),
     `Trust: ${trust} (${TRUST[trust]})`,
     permissions.length ? `Permissions:\n${indent(permissions.join("\n"))}` : "Permissions: none",
-    ...describeLacks(review),
+    ...describeNeeds(review),
   ];
   const about = description ? `: ${inline(oneLine(description, 200))}` : "";
   return `${name} ${version}${about}\n${indent(lines.join("\n"))}`;
@@ -63,17 +58,47 @@ function describeContents({ contents }: Review): string[] {
   ];
 }
 
-function describeLacks({ lacks, stillLacks }: Review): string[] {
-  const describe = ({ permission, reasons, warning }: Lack): string =>
-    `${inline(permission).padEnd(24)} ${warning ? `WARNING: ${warning}; ` : ""}${inline(reasons.join("; "))}`;
-  const list = (title: string, items: readonly Lack[]): string[] =>
-    items.length > 0 ? [`${title}:\n${indent(items.map(describe).join("\n"))}`] : [];
+function describeNeeds({ gets, stillLacks, previous }: Review): string[] {
+  const describe = (lacks: readonly Lack[]): string[] =>
+    sideBySide(lacks).map(([lack, ...others]) => {
+      const permissions = [lack, ...others].map(({ permission }) => permission);
+      const isNew = previous && permissions.some((one) => !previous.permissions.includes(one));
+      const meaning = meaningOf(lack.permission);
+      const head = `${inline(permissions.join(", ")).padEnd(24)} ${isNew ? "NEW; " : ""}${meaning}`;
+      const why = describeReasons([lack, ...others].flatMap(({ reasons }) => reasons));
+      const warning = lack.warning ? [`WARNING: ${lack.warning}`] : [];
+      return [head, ...[...warning, ...why].map((line) => indent(inline(line)))].join("\n");
+    });
+  const list = (title: string, lacks: readonly Lack[]): string[] =>
+    lacks.length > 0 ? [`${title}:\n${indent(describe(lacks).join("\n"))}`] : [];
   return [
+    ...list("Accepting also grants, to all its parts", gets),
     ...list(
-      "Needs, and gets if you accept",
-      lacks.filter((lack) => !stillLacks.includes(lack)),
+      "Needs, and gets only if you grant it",
+      stillLacks.filter(({ byNameOnly }) => !byNameOnly),
     ),
-    ...list("Needs, and does not get", stillLacks),
+    ...list(
+      "Would use, and gets only if you name it with --grant",
+      stillLacks.filter(({ byNameOnly }) => byNameOnly),
+    ),
+  ];
+}
+
+/** An agent may list dozens of commands, which share one entry. */
+function sideBySide(lacks: readonly Lack[]): [Lack, ...Lack[]][] {
+  const isCommand = ({ permission }: Lack): boolean => permission.startsWith("shell:");
+  const [first, ...commands] = lacks.filter(isCommand);
+  const others = lacks.filter((lack) => !isCommand(lack)).map((lack): [Lack] => [lack]);
+  return first ? [...others, [first, ...commands]] : others;
+}
+
+function describeReasons(all: readonly string[]): string[] {
+  const reasons = [...new Set(all)];
+  const shown = reasons.length > MOST_REASONS ? reasons.slice(0, MOST_REASONS - 1) : reasons;
+  const more = reasons.length - shown.length;
+  return [
+    ...shown.map((reason) => `because ${reason}`),
+    ...(more ? [`and for ${more} more reasons`] : []),
   ];
 }
 
@@ -95,14 +120,48 @@ function describeChange({ pin, previous }: Review): string[] {
   ];
 }
 
+/** Whether the review lists it further down, by itself or as part of a wider permission. */
+function isAmongNeeds(permission: string, { gets, stillLacks, withheld }: Review): boolean {
+  const isListed = [...gets, ...stillLacks].some((lack) => lack.permission === permission);
+  return isListed || (withheld.includes(permission) && /^(shell|net):[^{]+$/.test(permission));
+}
+
 function describePermission(permission: string, review: Review): string {
   const { previous, withheld, unasked } = review;
   const notes = [
     previous && !previous.permissions.includes(permission) && "NEW",
-    MEANINGS[permission],
-    permission.startsWith("secret:") && "use that secret at that host, without seeing it",
+    meaningOf(permission),
     unasked.includes(permission) && "not asked for, but granted by the config",
     withheld.includes(permission) && "only if you grant it",
   ].filter(Boolean);
   return notes.length ? `${inline(permission).padEnd(24)} ${notes.join("; ")}` : inline(permission);
+}
+
+/** What a permission lets a plugin do. */
+function meaningOf(permission: string): string | undefined {
+  const parsed = parsePermission(permission);
+  switch (parsed?.kind) {
+    case "fs:read":
+      return parsed.path === "." ? "read the workspace" : "read those files";
+    case "fs:write":
+      return parsed.path === "." ? "write in the workspace" : "write those files";
+    case "net":
+      return parsed.host === "*"
+        ? "connect to any host, and send there all that it reads"
+        : "connect to that host";
+    case "shell":
+      return parsed.line ? "run commands that start with those words" : "run any command";
+    case "env":
+      return "read that variable";
+    case "secret":
+      return "use that secret at that host, without seeing it";
+    case "model":
+      return "call your models";
+    case "subagent":
+      return "start subagents";
+    case "hooks":
+      return "read the conversation and steer the agent";
+    default:
+      return undefined;
+  }
 }
