@@ -131,8 +131,8 @@ function project(manifest: NpmEntry, { dir, folder }: FetchContext): string {
 }
 
 function npm(args: readonly string[], cwd: string, context: FetchContext): Promise<string> {
-  const { signal, registry } = context;
-  const flags = [`--prefix=${cwd}`, ...FLAGS, ...(registry ? [`--registry=${registry}`] : [])];
+  const { signal, npmFlags = [] } = context;
+  const flags = [`--prefix=${cwd}`, ...FLAGS, ...npmFlags];
   const noPrograms = pathToFileURL(join(HOST, "dist/host/lock/no-programs.js"));
   const NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ""} --import=${noPrograms}`;
   const env = { ...process.env, NODE_OPTIONS };

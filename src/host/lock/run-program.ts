@@ -10,8 +10,7 @@ export interface FetchContext {
   /** The agent folder. */
   folder: string;
   signal: AbortSignal;
-  /** Takes the place of npm's own. */
-  registry?: string | undefined;
+  npmFlags?: readonly string[];
   /** Shows a person a command that makes a plugin, and asks. Without it, none is run. */
   mayRun?: ((command: string) => Promise<boolean>) | undefined;
 }

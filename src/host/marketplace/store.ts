@@ -18,6 +18,7 @@ import { parse } from "../../base/syntax/json.js";
 import { parsePasted } from "../../base/syntax/pasted.js";
 import { Folder } from "../../formats/bundle/folder.js";
 import type { Network } from "../gate/network.js";
+import { MARKETPLACE_FILES } from "../lock/fetch/copy.js";
 import { download } from "../lock/fetch/download.js";
 import { checkOut } from "../lock/fetch/git.js";
 import { absolute, exactSource, webAddress } from "../lock/source.js";
@@ -44,7 +45,6 @@ interface Saved {
   file?: unknown;
 }
 
-const FILES = [".claude-plugin/marketplace.json", ".agents/plugins/marketplace.json"];
 const ITS_FOLDER = /\/(\.claude-plugin|\.agents\/plugins)$/;
 const LARGEST_MEGABYTES = 16;
 const [SAVED, CLONE] = ["saved.json", "clone"];
@@ -159,7 +159,7 @@ async function fetchMarketplace(
   const repository = inRepository(source, "", "");
   const root = join(context.dir, `marketplace-${randomUUID()}`);
   const { commit, clone } = await checkOut(repository, root, context);
-  const file = fileIn(root, FILES);
+  const file = fileIn(root, MARKETPLACE_FILES);
   const origin = { ...repository, wanted: commit };
   return { name: readListing(file, origin).name, saved: { source, origin, file }, clone };
 }
@@ -167,7 +167,7 @@ async function fetchMarketplace(
 function readLocal(path: string): Listing {
   if (!existsSync(path)) throw new Error(`${path} does not exist.`);
   const address = (isFile(path) ? dirname(path) : path).replace(ITS_FOLDER, "");
-  const file = fileIn(address, isFile(path) ? [relative(address, path)] : FILES);
+  const file = fileIn(address, isFile(path) ? [relative(address, path)] : MARKETPLACE_FILES);
   return readListing(file, { kind: "folder", address });
 }
 

@@ -8,9 +8,10 @@ import { installTree, resolveTree, resolveVersion } from "../npm.js";
 import type { FetchContext } from "../run-program.js";
 import { absolute, type Source } from "../source.js";
 import { unpackArchive } from "./archive.js";
+import { runCommand } from "./command.js";
+import { copyFolder, copyLinked, linksOut } from "./copy.js";
 import { writeEntryManifest } from "./entry-manifest.js";
 import { checkOut } from "./git.js";
-import { copyFolder, runCommand } from "./local.js";
 
 type Exact = Pick<Pin, "version" | "registry" | "commit" | "folder">;
 
@@ -29,7 +30,7 @@ export async function fetchCode(
   given: FetchContext,
   { manifest, dependencies: tree }: Pick<Pin, "manifest" | "dependencies"> = {},
 ): Promise<Fetched> {
-  const context = source.kind === "npm" ? { ...given, registry: source.registry } : given;
+  const context = { ...given, npmFlags: registryFlags(source) };
   const dir = mkdtempSync(join(context.dir, "code-"));
   const root = join(dir, "package");
   const exact = await fetchFiles(source, root, context);
@@ -47,6 +48,13 @@ export async function fetchCode(
   return { dir, facts };
 }
 
+/** For a scoped package, the user's registry of that scope would outrank `--registry`. */
+function registryFlags(source: Source): string[] {
+  if (source.kind !== "npm" || !source.registry) return [];
+  const scope = /^@[^/]+/.exec(source.address)?.[0];
+  return ["", ...(scope ? [`${scope}:`] : [])].map((key) => `--${key}registry=${source.registry}`);
+}
+
 async function fetchFiles(
   source: Exclude<Source, { kind: "path" }>,
   root: string,
@@ -54,6 +62,11 @@ async function fetchFiles(
 ): Promise<Exact> {
   if (source.kind === "git") {
     const { commit } = await checkOut(source, root, context);
+    if (source.folder && linksOut(root).length > 0) {
+      const whole = join(mkdtempSync(join(context.dir, "whole-")), "files");
+      await checkOut({ ...source, wanted: commit, folder: undefined }, whole, context);
+      await copyLinked(root, join(whole, source.folder), whole, context);
+    }
     return { commit, folder: source.folder };
   }
   if (source.kind === "npm") {

@@ -19,7 +19,10 @@ export function tooLarge(): Error {
 }
 
 /** Writes a stranger's files, and nothing outside `root`. The hash checks where their links lead. */
-export async function writeFiles(files: AsyncIterable<PluginFile>, root: string): Promise<void> {
+export async function writeFiles(
+  files: AsyncIterable<PluginFile> | Iterable<PluginFile>,
+  root: string,
+): Promise<void> {
   // A later entry of an archive replaces an earlier one.
   const links = new Map<string, string>();
   let [count, size] = [0, 0];
