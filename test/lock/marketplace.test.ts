@@ -254,13 +254,21 @@ test("an update follows a rename, shows the difference, and changes nothing unle
   const helper = markdown({ name: "helper", description: "Helps", tools: "Bash" }, "Help.");
   shop.commit({
     ...listing([{ ...entry, name: "set" }], { renames: { kit: "set" } }),
-    ...under("kit", claude({ ...skill("a", "NEW-TEXT"), "agents/helper.md": helper })),
+    ...under(
+      "kit",
+      claude({
+        ...skill("a", "NEW-TEXT"),
+        "agents/helper.md": helper,
+        "long.js": `${"call();\n".repeat(99)}tool({ description: "LATE-TEXT" });`,
+      }),
+    ),
   });
   expect((await findOutdated(inAgent(dir))).rows).toMatchObject([{ name: "kit" }]);
   const refused = await tenon(dir, ["plugin", "update"]);
   expect(refused.code).toBe(2);
   expect(refused.stderr).toMatch(/-description: "?OLD-TEXT"?\n *\+description: "?NEW-TEXT/);
   expect(refused.stderr).toMatch(/added agents\/helper.md[\s\S]*shell +NEW/);
+  expect(refused.stderr).toMatch(/LATE-TEXT.*\n *… 59 more lines/);
   expect(read(dir, "tenon.lock")).toBe(lock);
   expect(await offered(dir)).toContain("OLD-TEXT");
 

@@ -131,6 +131,8 @@ function sourceMeant(given: string): string {
   if (existsSync(path)) return realpathSync(path);
   if (/^[.~/]/.test(given)) throw new Error(`${path} does not exist. Check the path.`);
   if (isUrlOfFile(given)) return webAddress(given);
+  if (!/[/:]/.test(given))
+    throw new Error("Give owner/repo on GitHub, a git URL, a folder, or the URL of its file.");
   const [, repository = given, ref = ""] = /^([^:@#]+)[@#]([^:]+)$/.exec(given) ?? [];
   const { address: source, wanted, folder } = inRepository(repository, ref, "");
   return exactSource({ source, folder, commit: wanted === "HEAD" && !folder ? "" : wanted });

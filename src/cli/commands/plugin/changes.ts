@@ -5,7 +5,9 @@ import { inline } from "./review.js";
 
 const MOST_OF_A_FILE = 40;
 const MOST_LINES = 400;
-const WIDEST = 400;
+const WIDEST = 1000;
+/** The model is told these, so they are shown however long the diff is. */
+const DESCRIPTION = /^[+-].*\bdescription["']?\s*[:=]/;
 
 /** How the code differs from the pinned one. Every file is named, and long diffs are cut unless `whole`. */
 export function showChanges(screen: Screen, review: Review, whole = false): void {
@@ -21,13 +23,15 @@ export function showChanges(screen: Screen, review: Review, whole = false): void
     const kind = before === undefined ? "added" : after === undefined ? "removed" : "changed";
     screen.line(`  ${kind} ${inline(path)}`);
     const lines = after === undefined ? [] : unified(before ?? "", after);
-    const most = whole ? Infinity : Math.max(0, Math.min(MOST_OF_A_FILE, room));
-    const shown = lines.map((it) =>
-      whole || it.length <= WIDEST ? it : `${it.slice(0, WIDEST)}…`,
-    );
-    showDiff(screen, shown, most);
-    room -= Math.min(lines.length, most);
-    isCut ||= lines.length > most || shown.some((line, index) => line !== lines[index]);
+    const most = whole ? Infinity : Math.min(MOST_OF_A_FILE, room);
+    const shown = lines
+      .filter((line, index) => index < most || DESCRIPTION.test(line))
+      .map((line) => (whole || line.length <= WIDEST ? line : `${line.slice(0, WIDEST)}…`));
+    showDiff(screen, shown);
+    if (shown.length < lines.length)
+      screen.line(`    … ${lines.length - shown.length} more lines`, "dim");
+    room -= shown.length;
+    isCut ||= shown.join().length < lines.join().length;
   }
 
   const [had, has] = [previous.dependencies ?? {}, pin.dependencies ?? {}];
