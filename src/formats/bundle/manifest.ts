@@ -17,6 +17,8 @@ export interface BundleManifest {
   name?: string | undefined;
   version?: string | undefined;
   description?: string | undefined;
+  /** It was written from a marketplace's entry that takes the place of every other manifest. */
+  isWholeEntry?: boolean | undefined;
   commands: string[];
   agents: string[];
   skills: string[];
@@ -62,6 +64,7 @@ export const about = {
 };
 const claudeShape = z.object({
   ...about,
+  isWholeEntry: z.boolean().optional(),
   commands: paths,
   agents: paths,
   skills: paths,
@@ -106,7 +109,9 @@ function claude(value: unknown, folder: Folder): Fields {
     ...given
   } = parse(shape, value, "it is not valid");
   const present = (path: string): string[] => (folder.has(path) ? [path] : []);
-  const skills = [...present("skills"), ...(given.skills ?? [])];
+  // Several entries may share one folder, each with some of its skills.
+  const usual = given.isWholeEntry && given.skills ? [] : present("skills");
+  const skills = [...usual, ...(given.skills ?? [])];
   return {
     ...given,
     commands: given.commands ?? present("commands"),

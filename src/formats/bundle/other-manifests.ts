@@ -49,6 +49,7 @@ export function readOtherManifests(
   own: BundleManifest,
   hasParts: boolean,
 ): OtherManifest[] {
+  if (own.isWholeEntry) return [];
   const others = Object.entries(READERS).filter(([file]) => file !== own.file && folder.has(file));
   const read = others.flatMap(([file, reader]) =>
     folder.attempt(file, () => {

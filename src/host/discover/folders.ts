@@ -27,9 +27,9 @@ const NOT_PLUGINS = [
 
 const HIDE = 'If it is no plugin, start its name with "_".';
 
-const MANIFESTS = [".claude-plugin/plugin.json", "gemini-extension.json"];
+export const MANIFESTS = [".claude-plugin/plugin.json", "gemini-extension.json"];
 /** Codex's, and that of Agent Plugins. */
-const OTHER_MANIFESTS = [".codex-plugin/plugin.json", "plugin.json"];
+export const OTHER_MANIFESTS = [".codex-plugin/plugin.json", "plugin.json"];
 /** Claude Code needs no manifest. */
 const PARTS = ["hooks/hooks.json", ".mcp.json", ".lsp.json", "commands", "agents", "skills"];
 const MARKETPLACE = ".claude-plugin/marketplace.json";
@@ -124,7 +124,7 @@ export function describeMarketplace(folder: string): string | undefined {
   const paths = listedIn(folder);
   if (paths.length === 0) return undefined;
   const shown = [...paths.slice(0, MOST_LISTED), ...(paths.length > MOST_LISTED ? ["…"] : [])];
-  return `is a marketplace. Name the folder of one plugin (after a git URL, as in "#:${paths[0]}"):\n  ${shown.join("\n  ")}`;
+  return `is a marketplace. Add it with "tenon plugin marketplace add", or name the folder of one plugin (after a git URL, as in "#:${paths[0]}"):\n  ${shown.join("\n  ")}`;
 }
 
 /** The plugins of a marketplace that lie in its subfolders. */

@@ -1,19 +1,17 @@
 // What a marketplace's entry says of a plugin is written into the manifest of the fetched copy. So
-// the hash covers it, and nothing that reads a bundle needs to know of marketplaces.
+// the hash covers it, and it is read like any other bundle.
 import { mkdirSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../../base/errors.js";
 import { writeWhole } from "../../../base/files.js";
 import { isRecord } from "../../../base/json.js";
 import { Folder } from "../../../formats/bundle/folder.js";
-import { entryIn } from "../../discover/folders.js";
+import { entryIn, MANIFESTS, OTHER_MANIFESTS } from "../../discover/folders.js";
 import { readPackage } from "../../discover/modules.js";
 
 type Manifest = Record<string, unknown>;
 
-const CLAUDE = ".claude-plugin/plugin.json";
-const CODEX = ".codex-plugin/plugin.json";
-const OTHERS = ["gemini-extension.json", "plugin.json"];
+const FILE = ".claude-plugin/plugin.json";
 
 const ABOUT = ["name", "version", "description", "strict"];
 /** Naming any of these in a manifest hides the folder of that name, which an entry only adds to. */
@@ -31,24 +29,25 @@ export function writeEntryManifest(root: string, entry: Manifest): boolean {
   if (entryIn(root) || readPackage(root, []).tenon) return false;
   const folder = new Folder(realpathSync(root));
   const isWhole = entry.strict === false;
-  const own = [CLAUDE, CODEX, ...OTHERS].find((path) => folder.has(path));
+  const hasOwn = [...MANIFESTS, ...OTHER_MANIFESTS].some((path) => folder.has(path));
   const parts = Object.keys(entry).filter((key) => !ABOUT.includes(key));
-  if (own && !isWhole && parts.length === 0) return false;
+  if (hasOwn && !isWhole && parts.length === 0) return false;
 
-  const file = own === CODEX && !isWhole ? CODEX : CLAUDE;
-  const manifest = isWhole ? entry : merged(entry, parts, ownManifest(folder, file), folder);
-  mkdirSync(dirname(join(root, file)), { recursive: true });
-  writeWhole(join(root, file), `${JSON.stringify(manifest, null, 2)}\n`);
+  const manifest = isWhole
+    ? { ...entry, isWholeEntry: true }
+    : merged(entry, parts, ownManifest(folder), folder);
+  mkdirSync(dirname(join(root, FILE)), { recursive: true });
+  writeWhole(join(root, FILE), `${JSON.stringify(manifest, null, 2)}\n`);
   return true;
 }
 
-function ownManifest(folder: Folder, file: string): Manifest {
+function ownManifest(folder: Folder): Manifest {
   try {
-    const value = folder.has(file) ? folder.json(file).value : {};
+    const value = folder.has(FILE) ? folder.json(FILE).value : {};
     if (isRecord(value)) return value;
     throw new Error("it must hold one object.");
   } catch (cause) {
-    throw new Error(`${folder.placeOf(file, cause)}: ${messageOf(cause)}`, { cause });
+    throw new Error(`${folder.placeOf(FILE, cause)}: ${messageOf(cause)}`, { cause });
   }
 }
 
