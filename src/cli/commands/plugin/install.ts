@@ -173,7 +173,7 @@ function describeOutcome({ review, status, enabled, granted }: Added): string {
   const lines = [
     status === "added" && `Added ${name} ${version}. Commit tenon.lock with the config.`,
     status === "updated" &&
-      `Updated ${name} to ${version}. For a running agent: tenon plugin reload ${name}`,
+      `Updated ${name}${version === "0.0.0" ? "" : ` to ${version}`}. For a running agent: tenon plugin reload ${name}`,
     status === "unchanged" && `${name} ${version} is as pinned.`,
     status === "unchanged" && review.note && inline(review.note),
     !enabled && `The config was not changed. To use ${name}, enable it there under plugins.`,
