@@ -1,7 +1,8 @@
 import type { Call, Services, TrustLevel } from "../sdk/index.js";
+import type { SkillFiller } from "./skills/render.js";
 
 /** What the operator has decided about a foreign plugin, and its adapter cannot see in `ctx`. */
-export interface AdapterOptions {
+export interface AdapterOptions extends AdapterPrograms {
   name: string;
   /** The plugin's own folder. */
   root: string;
@@ -21,10 +22,20 @@ export interface AdapterOptions {
   startSeconds: number;
   /** Has the host mask a value. */
   keepSecret(value: string): void;
-  /** The programs that `work` starts get the home of this thread's user, also outside a call. */
-  forUserOf<T>(metadata: Call["metadata"], work: () => T): T;
   /** The services for all but its servers. A replay starts those, and must run nothing else. */
   hookServices(services: Services): Services;
+}
+
+/** What the host does for an adapter, about the programs that it starts. */
+export interface AdapterPrograms {
+  /** The programs that `work` starts get the home of this thread's user, also outside a call. */
+  forUserOf<T>(metadata: Call["metadata"], work: () => T): T;
+  /** Has `text` run before the thread's later commands, in the place of what `hook` gave before. */
+  keepEnvFile(threadId: string, hook: string, text: string): void;
+  /** Says what fills the plugin's skills when they are used. */
+  fillSkills(fill: SkillFiller): void;
+  /** Whether this grant would give its programs something that they lack. */
+  wouldHelp(grant: string): boolean;
 }
 
 /** A bundle's name at home, and those of its MCP servers as their tools start with them. */

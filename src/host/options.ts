@@ -44,7 +44,7 @@ export interface BuiltIn extends Traits {
   grants?: readonly string[];
   /** `last` is for one that reads the catalog as it loads; `lazily` for a provider. */
   load: "first" | "last" | "lazily" | "if enabled";
-  import(): Promise<Plugin>;
+  import(options: HostOptions): Promise<Plugin>;
   /** Its part of the config, and where that stands. The default is `plugins.params.<name>`. */
   params?: { path: Path; values: Record<string, unknown> };
 }

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { text } from "node:stream/consumers";
 import { messageOf, TenonError } from "../base/errors.js";
-import { inBubblewrap, type View } from "./bubblewrap.js";
+import { inBubblewrap, type Moved, type View } from "./bubblewrap.js";
 import { findProgram, pathFolders } from "./command-line.js";
 import { gitSettings } from "./git-settings.js";
 import type { Launch, Limits } from "./launch.js";
@@ -21,6 +21,8 @@ interface ConfineOptions {
   proxy?: ProcessProxy | undefined;
   /** A folder in which its home and /tmp are kept. Without one, both are discarded when it ends. */
   keptIn?: string | undefined;
+  /** A folder that it may write, and sees in the place of another. Only bubblewrap can give that. */
+  copy?: { from: string; to: string } | undefined;
 }
 
 type Extras = Pick<View, "keptIn" | "moved"> & Pick<ConfineOptions, "proxy">;
@@ -60,7 +62,7 @@ export async function canSandbox(): Promise<boolean> {
 export async function confine(
   launch: Launch,
   limits: Limits,
-  { sees = "system", proxy, keptIn }: ConfineOptions = {},
+  { sees = "system", proxy, keptIn, copy }: ConfineOptions = {},
 ): Promise<Launch> {
   const found = await describeSandbox();
   if (found.kind === "none") throw new TenonError("permission_denied", found.problem);
@@ -76,7 +78,8 @@ export async function confine(
       ...toolchains(limits.write),
       ...(canMount ? [] : [git.folder]),
     ];
-    const moved = [{ from: git.folder, to: GIT_SETTINGS, access: "read" } as const];
+    const moved: Moved[] = [{ from: git.folder, to: GIT_SETTINGS, access: "read" }];
+    if (copy) moved.push({ ...copy, access: "write" });
     const env = { ...launch.env, ...git.env };
     const inner = await wrap(found, { ...launch, env }, limits, seen, { keptIn, moved });
     return { ...inner, cleanUp: () => git.remove().finally(inner.cleanUp) };

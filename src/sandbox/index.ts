@@ -6,4 +6,5 @@ export { removeWritten } from "./private-folder.js";
 export { type Failures, onFailure } from "./proxy/failures.js";
 export type { ProcessProxy } from "./proxy/route.js";
 export { capture, type Started, startProcess } from "./start-process.js";
+export { isShownToAll } from "./system-paths.js";
 export { withCommandsNoted } from "./watcher.js";

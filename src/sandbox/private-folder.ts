@@ -22,7 +22,7 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { attempt } from "../base/errors.js";
 import { writeWhole } from "../base/files.js";
-import { entriesOf } from "../policy/paths.js";
+import { entriesOf, isLink } from "../policy/paths.js";
 
 /** What the host puts in the folder, by relative path: a folder, a file, or a link to an absolute path. */
 export type Fixtures = ReadonlyMap<string, "folder" | "file" | `/${string}`>;
@@ -35,19 +35,17 @@ interface PrivateFolder {
 
 /** The folder that is kept in `base`, with at least these fixtures. No program may reach `base` itself. */
 export function privateFolder(base: string, wanted: Fixtures): PrivateFolder {
+  if (isLink(base)) throw new Error(`${base} is a link, where Tenon keeps a folder. Remove it.`);
   const record = join(base, "current.json");
-  const [number = 0, listed = []] = attempt(() => JSON.parse(readFileSync(record, "utf8"))) ?? [];
-  const old: PrivateFolder = { path: join(base, `${Number(number)}`), fixtures: new Map(listed) };
+  const [number, listed] = attempt(() => readRecord(record)) ?? [0, new Map()];
+  const old: PrivateFolder = { path: join(base, `${number}`), fixtures: listed };
   const needed = withParents(wanted);
   if ([...needed].every(([name, kind]) => old.fixtures.get(name) === kind) && isIntact(old))
     return old;
 
-  const all = new Map([...old.fixtures, ...needed]);
-  const hasPlace = (name: string): boolean =>
-    !name.split("/").includes("..") && parentsOf(name).every((up) => all.get(up) === "folder");
-  const fixtures = new Map([...all].filter(([name]) => hasPlace(name)).sort());
+  const fixtures = inOrder(new Map([...old.fixtures, ...needed]));
   mkdirSync(base, { recursive: true, mode: 0o700 });
-  let next = Number(number) + 1;
+  let next = number + 1;
   while (existsSync(join(base, `${next}`))) next++;
   const path = join(base, `${next}`);
   mkdirSync(path, 0o700);
@@ -59,6 +57,22 @@ export function privateFolder(base: string, wanted: Fixtures): PrivateFolder {
   moveContents(old.path, "", { path, fixtures });
   writeWhole(record, JSON.stringify([next, [...fixtures]]));
   return { path, fixtures };
+}
+
+/** A cloned repository can bring a record of its own making. */
+function readRecord(file: string): [number, Fixtures] {
+  const [number, fixtures] = JSON.parse(readFileSync(file, "utf8"));
+  return [Number(number) >>> 0, inOrder(new Map(fixtures))];
+}
+
+/** Outermost first, and only those that lie in the folder, with nothing but folders on the way. */
+function inOrder(all: Fixtures): Fixtures {
+  const hasPlace = (name: string): boolean =>
+    !/(^|\/)\.{0,2}(\/|$)/.test(name) && parentsOf(name).every((up) => all.get(up) === "folder");
+  const placed = [...all].filter(
+    ([name, kind]) => hasPlace(name) && /^(folder$|file$|\/)/.test(kind),
+  );
+  return new Map(placed.sort(([a], [b]) => a.length - b.length));
 }
 
 function parentsOf(name: string): string[] {

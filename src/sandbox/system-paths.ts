@@ -56,6 +56,14 @@ export function systemFolders(): string[] {
   return [...COMMON, ...(process.platform === "darwin" ? MACOS : LINUX)].filter(existsSync);
 }
 
+/** Whether every command sees something at this path without a grant: the system's own, or its own. */
+export function isShownToAll(path: string): boolean {
+  const real = realPath(path);
+  const shown = [...systemFolders(), ...toolchains([]), "/dev", "/proc"].map(realPath);
+  const own = [homedir(), "/tmp"].map(realPath);
+  return shown.some((top) => isWithin(top, real)) || own.some((top) => isWithin(real, top));
+}
+
 /**
  * The folders on the host's PATH and of its Node, and the installations that they belong to. One that lies in
  * `writable` is left out: a command could make it a link to any place.

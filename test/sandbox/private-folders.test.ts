@@ -1,4 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
@@ -53,6 +60,18 @@ test("no mount follows a link that a program has left, or makes while it still r
   expect(await run(`{ ${plant}; mv ~/code ~/old; } 2>/dev/null; ls ~`)).toBe("code\ndata\n");
   expect(await run(look, [sets])).toBe("1\ngranted");
   expect(readdirSync(outside)).toEqual([]);
+});
+
+test("a record that came with the folder cannot have another place mounted", async () => {
+  const { keptIn, run } = setUp();
+  const outside = folder({ "inner/secret.txt": "theirs" });
+  mkdirSync(join(keptIn, "tmp/1"), { recursive: true });
+  await run(`ln -s ${outside} /tmp/link`);
+  const record = join(keptIn, "tmp/current.json");
+  const [number, fixtures] = JSON.parse(readFileSync(record, "utf8"));
+  const planted = ["link/", "link/inner", `../../../..${outside}`].map((name) => [name, "folder"]);
+  writeFileSync(record, JSON.stringify([number, [...fixtures, ...planted]]));
+  expect(await run(`cat /tmp/link/inner/* ${outside}/inner/* 2>&-; echo ran`)).toBe("ran\n");
 });
 
 test("under Seatbelt, HOME and TMPDIR name the same lasting folders, and ~ still finds the workspace", async () => {

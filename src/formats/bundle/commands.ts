@@ -1,15 +1,13 @@
 import { isUtf8 } from "node:buffer";
 import { join } from "node:path";
 import { messageOf } from "../../base/errors.js";
-import type { Call, Command, Services } from "../../sdk/index.js";
-import { adviceFor } from "../hooks/advice.js";
+import type { Command, Services } from "../../sdk/index.js";
 import { fillTemplate } from "../markdown/template.js";
 import { type CommandFile, mentionsIn } from "./command-files.js";
 import { fillPrompt } from "./gemini-template.js";
 import type { BundleSetup } from "./setup.js";
+import { cut, describeExit, LONGEST_INSERT, runLine } from "./shell-lines.js";
 
-/** Characters that one command's output, or one path's files, may add to a prompt. */
-const LONGEST_INSERT = 100_000;
 const NOT_INSERTED = ["**/.*/**", "**/node_modules/**"];
 
 export function commandOf(file: CommandFile, setup: BundleSetup): Command {
@@ -19,37 +17,23 @@ export function commandOf(file: CommandFile, setup: BundleSetup): Command {
     description,
     async run(args, call) {
       const { texts } = setup;
-      const run = (line: string, env = {}): Promise<string> => outputOf(line, env, setup, call);
+      const run = async (line: string, env = {}): Promise<string> => {
+        const { output, exitCode } = await runLine(line, env, setup, call);
+        return exitCode === 0 ? output : `${output}\n[The command ${describeExit(exitCode)}.]`;
+      };
       if (setup.bundle.manifest.product === "gemini") {
         const read = (path: string): Promise<string> => contentOf(path, setup);
         return { prompt: await fillPrompt(body, { name, args, variables: texts, run, read }) };
       }
       const variables = { ...texts, CLAUDE_SESSION_ID: call.rootThreadId };
       const values = { args, names: file.arguments, variables };
-      const prompt = await fillTemplate(body, { ...values, run });
+      const prompt = await fillTemplate(body, { ...values, run: (line) => run(line) });
       if (mentionsIn(body).length === 0) return { prompt };
       // What a command prints names no file.
       const written = await fillTemplate(body, { ...values, run: async () => "" });
       return { prompt: prompt + (await filesNamed(mentionsIn(written), setup)) };
     },
   };
-}
-
-async function outputOf(
-  line: string,
-  added: Record<string, string>,
-  { ctx, adapter, variables }: BundleSetup,
-  { signal, rootThreadId }: Call,
-): Promise<string> {
-  const session = { CLAUDE_CODE_SESSION_ID: rootThreadId, GEMINI_SESSION_ID: rootThreadId };
-  const env = { ...variables, ...session, ...added };
-  const { exitCode, stdout, stderr } = await ctx.services.shell.run(line, { env, signal });
-  const output = cut(`${stdout}${stderr}`.trimEnd());
-  const complaint = exitCode === 0 ? stderr : output;
-  const seen = [ctx.workspace, ctx.dataDir, adapter.root];
-  const advice = adviceFor(adapter, { line, env, exitCode, complaint, seen });
-  if (advice) ctx.logger.warn(`Its commands are confined, and ${advice}`);
-  return exitCode === 0 ? output : `${output}\n[The command exited with code ${exitCode}.]`;
 }
 
 /** A file, or the files in a folder. The policy decides, so a secret file is never among them. */
@@ -89,10 +73,4 @@ async function textOf(path: string, fs: Services["fs"]): Promise<string> {
   const bytes = await fs.readBytes(path);
   const isText = isUtf8(bytes) && !bytes.includes(0);
   return isText ? new TextDecoder().decode(bytes) : `[${path} is not text.]`;
-}
-
-function cut(text: string): string {
-  return text.length > LONGEST_INSERT
-    ? `${text.slice(0, LONGEST_INSERT)}\n[The rest is cut.]`
-    : text;
 }

@@ -22,6 +22,7 @@ import {
 } from "./servers.js";
 import { configOf } from "./settings.js";
 import { type BundleSetup, valuesFor } from "./setup.js";
+import { linesOfSkills, skillFiller } from "./shell-lines.js";
 
 export { bundleNeeds } from "./needs.js";
 export { readBundle } from "./read.js";
@@ -59,6 +60,7 @@ export function bundlePlugin(bundle: Bundle, adapter: AdapterOptions): Plugin {
     });
     const isFree = ({ name }: { name: string }): boolean =>
       !commands.some((command) => command.name === name);
+    adapter.fillSkills(skillFiller(setup));
     return {
       ...hooked,
       ...served,
@@ -128,7 +130,7 @@ function permissionsOf(bundle: Bundle): string[] {
   );
   const permissions = [
     ...hookNeeds(hooks).permissions,
-    ...(hasPrograms(bundle) ? WORKSPACE : []),
+    ...(hasPrograms(bundle) || linesOfSkills(bundle)[0] ? WORKSPACE : []),
     ...(readsFiles ? ["fs:read"] : []),
     ...(servers.some(fetchesItsCode) ? ["net:*"] : []),
     ...servers.flatMap((server) => addressOf(server, bundle)),
@@ -169,6 +171,7 @@ export function describeBundle(bundle: Bundle): Record<"brings" | "runs" | "noti
       ),
       ...bundle.languageServers.map(describeLanguageServer),
       ...commands.flatMap(({ name, lines }) => lines.map((line) => `/${name}: ${line}`)),
+      ...linesOfSkills(bundle).map(({ name, line }) => `skill ${name}: ${line}`),
     ],
     notices: [
       ...notices,

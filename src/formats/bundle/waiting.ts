@@ -1,5 +1,7 @@
 // A newer Tenon runs more of a bundle than the one that pinned it. Nobody has reviewed those parts.
+import { withoutCommands } from "../markdown/template.js";
 import type { Bundle } from "./read.js";
+import { linesOfSkills } from "./shell-lines.js";
 
 interface Part {
   /** In a message: "Its language servers did not run when it was pinned". */
@@ -33,6 +35,17 @@ const LATER_PARTS: Record<string, Part> = {
     title: "commands for the model",
     isIn: ({ commandSkills }) => commandSkills.length > 0,
     without: (bundle) => ({ ...bundle, commandSkills: [] }),
+  },
+  skillLines: {
+    title: "skills' shell lines",
+    isIn: (bundle) => linesOfSkills({ ...bundle, commandSkills: [] }).length > 0,
+    without: (bundle) => ({
+      ...bundle,
+      skills: bundle.skills.map((skill) => ({
+        ...skill,
+        instructions: withoutCommands(skill.instructions),
+      })),
+    }),
   },
   languageServers: {
     title: "language servers",

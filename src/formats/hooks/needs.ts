@@ -27,7 +27,8 @@ export async function handlerNeeds(
     if (action.type !== "command") return [];
     const command = action.args ? [action.command, ...action.args] : action.command;
     const names = Object.keys({ ...env, ...action.env });
-    return programNeeds({ who, command, places, given: [...given, ...names] });
+    const hasEnvFile = event === "SessionStart";
+    return programNeeds({ who, command, places, given: [...given, ...names], hasEnvFile });
   };
   return (await Promise.all(handlers.map(of))).flat();
 }

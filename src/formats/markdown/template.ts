@@ -8,8 +8,8 @@ export interface TemplateValues {
   names?: readonly string[] | undefined;
   /** What `${NAME}` stands for. Any other is left as it is. */
   variables: Readonly<Record<string, string>>;
-  /** Gives the text that takes the place of a command. */
-  run(line: string): Promise<string>;
+  /** Gives the text that takes the place of a command. `written` is the line without its values. */
+  run(line: string, written: string): Promise<string>;
 }
 
 type Put = (value: string, key?: string) => string;
@@ -45,7 +45,8 @@ export async function fillTemplate(body: string, values: TemplateValues): Promis
   let from = 0;
   for (const match of body.matchAll(COMMAND)) {
     filled += fill(body.slice(from, match.index), String);
-    filled += await values.run(commandLine((match[1] ?? match[2] ?? "").trim(), fill));
+    const written = (match[1] ?? match[2] ?? "").trim();
+    filled += await values.run(commandLine(written, fill), written);
     from = match.index + match[0].length;
   }
   filled += fill(body.slice(from), String);
@@ -55,6 +56,18 @@ export async function fillTemplate(body: string, values: TemplateValues): Promis
 /** The commands of a body, as they are written. */
 export function commandsIn(body: string): string[] {
   return [...body.matchAll(COMMAND)].map(([, block, inline]) => (block ?? inline ?? "").trim());
+}
+
+/** What stands in the place of a command that is left for the model to run. */
+export function shown(line: string): string {
+  return `[To see this, run: ${line}]`;
+}
+
+/** The same body, with its commands left for the model to run. */
+export function withoutCommands(body: string): string {
+  const rest = body.replace(COMMAND, (_, block, inline) => shown((block ?? inline).trim()));
+  // A block may hold what reads as a command of its own.
+  return rest === body ? body : withoutCommands(rest);
 }
 
 /** Values reach a command as shell variables, so the shell never reads them as code. */

@@ -5,7 +5,7 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, normalize } from "node:path";
 import { isFolder } from "../../base/files.js";
 import { isWithin } from "../../policy/index.js";
-import type { Need } from "../needs.js";
+import { type Need, needs } from "../needs.js";
 import { connectionsOf } from "./network.js";
 import { type Script, scriptsRunBy } from "./scripts.js";
 
@@ -20,6 +20,8 @@ export interface Program {
   given?: readonly string[];
   /** Set if the caller knows what the command itself needs. */
   onlyScripts?: boolean;
+  /** Set if it is given `CLAUDE_ENV_FILE`. */
+  hasEnvFile?: boolean;
 }
 
 /** The shell, the sandbox or the adapter sets these, or the user's value would lead out of the sandbox. */
@@ -44,6 +46,7 @@ export async function programNeeds({
   places,
   given = [],
   onlyScripts,
+  hasEnvFile,
 }: Program): Promise<Need[]> {
   const quote = (word: string): string => `"${word.replace(/["\\`]/g, "\\$&")}"`;
   const line = typeof command === "string" ? command : command.map(quote).join(" ");
@@ -52,7 +55,9 @@ export async function programNeeds({
   const logins = connections.some(({ program }) => program === "gh")
     ? ["GH_TOKEN", "GITHUB_TOKEN"].filter(isSet).slice(0, 1)
     : [];
+  const setsUp = hasEnvFile && scripts.some(({ text }) => text.includes("CLAUDE_ENV_FILE"));
   return [
+    ...needs(setsUp ? ["shell"] : [], `${who} writes code that runs before the agent's commands`),
     ...connections.map(({ program, ...need }) => ({
       ...need,
       reason: `${who} ${program ? `runs ${program}` : "makes web requests"}`,

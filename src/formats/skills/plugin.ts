@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { definePlugin, type Plugin, type Skill } from "../../sdk/index.js";
 import type { SkillOptions } from "./contributions.js";
+import type { SkillContext, SkillFiller } from "./render.js";
 
 /** Offers the skills in folders, and those of other plugins. With none, it loads nothing more. */
-export function skillsPlugin(options: SkillOptions): Plugin {
+export function skillsPlugin(options: SkillOptions, fillInBundle: SkillFiller): Plugin {
   const manifest = {
     name: "skills",
     version: "1.0.0",
@@ -19,6 +20,7 @@ export function skillsPlugin(options: SkillOptions): Plugin {
     }
     const dirs = options.dirs.filter(({ path }) => existsSync(path));
     if (dirs.length === 0 && offered.length === 0) return {};
-    return (await import("./contributions.js")).contributionsOf(options, offered, ctx);
+    const context: SkillContext = Object.assign(Object.create(ctx), { fillInBundle });
+    return (await import("./contributions.js")).contributionsOf(options, offered, context);
   });
 }

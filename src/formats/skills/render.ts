@@ -1,8 +1,18 @@
 import type { Call, PluginContext, Skill } from "../../sdk/index.js";
-import { fillTemplate } from "../markdown/template.js";
+import { fillTemplate, shown } from "../markdown/template.js";
 
 /** `plugin` is unset for a skill from one of the agent's own folders. */
 export type OfferedSkill = Skill & { plugin?: string };
+
+/** Gives a bundle's skill with its shell lines run, or nothing if they are not to run. */
+export type SkillFiller = (
+  skill: OfferedSkill,
+  args: string,
+  call: Call,
+) => Promise<string | undefined>;
+
+/** The context of the plugin that offers skills. */
+export type SkillContext = PluginContext<unknown> & { fillInBundle?: SkillFiller };
 
 const MOST_FILES = 100;
 const NOT_LISTED = ["SKILL.md", "**/.*", "**/.*/**", "**/node_modules/**", "**/__pycache__/**"];
@@ -11,21 +21,24 @@ const NOT_LISTED = ["SKILL.md", "**/.*", "**/.*/**", "**/node_modules/**", "**/_
 export async function renderSkill(
   skill: OfferedSkill,
   args: string,
-  ctx: PluginContext<unknown>,
+  ctx: SkillContext,
   call?: Call,
 ): Promise<string> {
   const { name, folder, plugin } = skill;
-  const body = await fillTemplate(skill.instructions, {
-    args: args.trim(),
-    names: skill.arguments,
-    variables: {
-      CLAUDE_PROJECT_DIR: ctx.workspace,
-      ...(call && { CLAUDE_SESSION_ID: call.rootThreadId }),
-      ...(folder && { CLAUDE_SKILL_DIR: folder }),
-    },
-    // A plugin must not get a shell by putting a command in a skill.
-    run: async (line) => (call && !plugin ? outputOf(line, call) : `[To see this, run: ${line}]`),
-  });
+  const filled = call && plugin ? await ctx.fillInBundle?.(skill, args.trim(), call) : undefined;
+  const body =
+    filled ??
+    (await fillTemplate(skill.instructions, {
+      args: args.trim(),
+      names: skill.arguments,
+      variables: {
+        CLAUDE_PROJECT_DIR: ctx.workspace,
+        ...(call && { CLAUDE_SESSION_ID: call.rootThreadId }),
+        ...(folder && { CLAUDE_SKILL_DIR: folder }),
+      },
+      // A plugin must not get a shell by putting a command in a skill.
+      run: async (line) => (call && !plugin ? outputOf(line, call) : shown(line)),
+    }));
   const files = folder ? await filesNote(folder, ctx) : "";
   return `<skill name="${name}">\n${body}\n${files}</skill>`;
 }

@@ -25,7 +25,7 @@ export interface Candidate extends Traits {
   params: { path: Path; values: Record<string, unknown> };
   /** Where its code is: on disk, or at hand. */
   found?: Found;
-  import?: () => Promise<unknown>;
+  import?: (options: HostOptions) => Promise<unknown>;
   load: BuiltIn["load"];
   shadowedBy?: Candidate;
 }

@@ -16,7 +16,7 @@ import type { Found } from "../discover/found.js";
 import { installedFolder } from "../lock/lock-file.js";
 import type { HostOptions } from "../options.js";
 import { forReplay } from "../services/checks.js";
-import { forUserOf } from "../services/kept.js";
+import { adapterPrograms } from "./adapter-programs.js";
 import { firstFor, noteExtensions } from "./languages.js";
 
 /** What a person needs to know of a foreign plugin, besides its permissions. */
@@ -145,7 +145,7 @@ export function adapterOptions(
         options.secrets.add(secret);
       }
     },
-    forUserOf,
+    ...adapterPrograms(candidate, found, options),
     hookServices: (services) => (options.isReplay ? forReplay(services) : services),
   };
 }

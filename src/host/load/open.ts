@@ -26,7 +26,7 @@ export async function openPlugin(
 ): Promise<Program> {
   const { found, trust } = candidate;
   if (trust === "standard" || trust === "untrusted") assertNoLinks(candidate, options);
-  if (!found) return new Instance(await candidate.import?.());
+  if (!found) return new Instance(await candidate.import?.(options));
   if (found.problem) throw new Error(found.problem);
   assertOutOfReach(found, []);
   if (found.format) {

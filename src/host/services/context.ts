@@ -4,6 +4,7 @@ import type { Holder, Policy, RequestDetails, Requester } from "../../policy/ind
 import type { Verdict } from "../../sdk/services.js";
 import type { Mark } from "../../sdk/tool.js";
 import type { Network } from "../gate/network.js";
+import type { OwnFolder } from "./own-folder.js";
 
 /** The tool or hook call during which a service is used. */
 export interface CallScope {
@@ -38,9 +39,16 @@ export interface ServiceOptions {
   /** Whether commands must not see a variable. */
   isSecret: (name: string, value: string) => boolean;
   /** Set when the plugin's commands are its own code, and so need no `shell` permission. */
-  own?: { read: readonly string[]; dataDir: string; memoryMb: number };
+  own?: {
+    read: readonly string[];
+    dataDir: string;
+    memoryMb: number;
+    folder?: OwnFolder | undefined;
+  };
   /** Where the home and /tmp of a program that starts now are kept. Without it, they do not last. */
   keptIn?: (actingFor: readonly Holder[]) => string;
+  /** Shell code to run before a confined command line of the current call. */
+  envFiles?: () => Promise<string[]>;
   network?: Network | undefined;
   /** Missing where no thread is served, as in a login. */
   flow?: ServiceFlow | undefined;

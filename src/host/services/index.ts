@@ -12,9 +12,11 @@ import { threadOfSchedule } from "../registry/schedules.js";
 import { forReplay, noNetworkInReplay, withPermissions } from "./checks.js";
 import { type CallScope, createServiceContext, type ServiceOptions } from "./context.js";
 import { currentCall } from "./current-call.js";
+import { envFilesOf } from "./env-files.js";
 import { createFetch } from "./fetch.js";
 import { createFiles } from "./files.js";
 import { keptFolderOf } from "./kept.js";
+import { ownFolderOf } from "./own-folder.js";
 import { createShell } from "./shell.js";
 import type { HostServices } from "./table.js";
 
@@ -55,7 +57,8 @@ export function createHostApi(
 
   const dataDir = options.dataDir(storage);
   const ownCode = found?.format ? readableBy(candidate, found, options) : candidate.ownCode;
-  const own = ownCode && { read: ownCode, dataDir, memoryMb: options.plugins.memory_mb };
+  const folder = ownFolderOf(candidate, options);
+  const own = ownCode && { read: ownCode, dataDir, memoryMb: options.plugins.memory_mb, folder };
   const isAdapter = own !== undefined && trust !== "built-in";
   const emit: HostApi["emit"] = async (event) => {
     if (!(await currentCall(name)?.emit(event))) publish(event);
@@ -65,8 +68,12 @@ export function createHostApi(
   const flow = createServiceFlow(host, candidate, holder);
   const keptIn: ServiceOptions["keptIn"] = (actingFor) =>
     keptFolderOf(candidate, actingFor, options);
+  const envFiles = async (): Promise<string[]> => {
+    const threadId = trust === "built-in" && currentCall(name)?.call.rootThreadId;
+    return threadId ? envFilesOf(threadId, host) : [];
+  };
 
-  const { request, ...system } = createSystemServices({ ...context, flow, keptIn });
+  const { request, ...system } = createSystemServices({ ...context, flow, keptIn, envFiles });
   const implemented: HostServices = {
     ...system,
     ...options.storage(isAdapter ? adapterStorage(storage) : storage, trust),

@@ -40,8 +40,14 @@ export function keptFolderOf(
   return keptPath(options, metadata ? folderOfUser(metadata.user) : SHARED, plugins);
 }
 
-export async function deleteKept({ user }: Deleted, options: HostOptions): Promise<void> {
-  if (user !== undefined) await removeWritten(keptPath(options, folderOfUser(user)));
+export function threadFolderOf(threadId: string, options: HostOptions): string {
+  return keptPath(options, "threads", digestOf(threadId));
+}
+
+export async function deleteKept({ user, threadId }: Deleted, options: HostOptions): Promise<void> {
+  await removeWritten(
+    user === undefined ? threadFolderOf(threadId, options) : keptPath(options, folderOfUser(user)),
+  );
 }
 
 function folderOfUser(user: Metadata[string] | undefined): string {
@@ -49,12 +55,12 @@ function folderOfUser(user: Metadata[string] | undefined): string {
   return `user-${digestOf(typeof user === "string" ? user : JSON.stringify(user))}`;
 }
 
-function digestOf(text: string): string {
+export function digestOf(text: string): string {
   return createHash("sha256").update(text, "utf16le").digest("hex").slice(0, 32);
 }
 
 /** A cloned repository can bring a link in `.tenon`, and it can lead anywhere. */
-function keptPath(options: HostOptions, ...names: string[]): string {
+export function keptPath(options: HostOptions, ...names: string[]): string {
   const top = options.dataDir(KEPT);
   const path = join(top, ...names);
   for (let up = path; up !== dirname(top); up = dirname(up)) {

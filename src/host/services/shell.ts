@@ -1,4 +1,5 @@
 import { mkdir, stat } from "node:fs/promises";
+import { resolve } from "node:path";
 import { toMilliseconds } from "../../base/deadline.js";
 import { invalidArgument } from "../../base/errors.js";
 import { absolutePath, type Bounds, isTrusted, isWithin, realPath } from "../../policy/index.js";
@@ -9,6 +10,7 @@ import {
   capMemory,
   capture,
   confine,
+  describeSandbox,
   environmentFor,
   type Launch,
   lineOf,
@@ -106,13 +108,22 @@ async function prepare(
   const bounds = await context.policy.bounds(who, line);
   // Where no sandbox works, the policy has allowed the command knowing that.
   if (!bounds.confined || !(await canSandbox())) return { ...launch, advice };
-  return { ...(await within(bounds, launch, context)), advice };
+  const texts = typeof words === "string" ? ((await context.envFiles?.()) ?? []) : [];
+  return { ...(await within(bounds, afterEnvFiles(launch, texts), context)), advice };
+}
+
+/** Each is read by itself, so that a fault in one costs neither the others nor the command. */
+function afterEnvFiles(launch: Launch, texts: readonly string[]): Launch {
+  const given = texts.map((text, index) => [`TENON_ENV_${index}`, text] as const);
+  const first = given.map(([name]) => `eval "$${name}"; unset ${name}; `).join("");
+  const argv = launch.argv.with(-1, first + launch.argv.at(-1));
+  return { ...launch, argv, env: { ...launch.env, ...Object.fromEntries(given) } };
 }
 
 /** The plugin's trust level decides where its own programs run, as it does for any plugin's code. */
 async function prepareOwn(
   context: ServiceContext,
-  { read, dataDir, memoryMb }: NonNullable<ServiceContext["own"]>,
+  { read, dataDir, memoryMb, folder }: NonNullable<ServiceContext["own"]>,
   words: Command,
   options: SpawnOptions,
   kind: Kind,
@@ -124,19 +135,34 @@ async function prepareOwn(
       ? { env: environmentFor([anyCommand], isSecret, options.env) }
       : commandEnvironment(context, [anyCommand], options.env);
   await mkdir(dataDir, { recursive: true, mode: 0o700 });
-  const cwd = await checkedFolder(realPath(absolutePath(workspace, options.cwd ?? ".")));
-  const launch = { argv: argvOf(words, cwd, env.PATH), cwd, env: { ...env, PWD: cwd } };
+  const cwd = realPath(absolutePath(workspace, options.cwd ?? "."));
+  const canCopy = !isTrusted(holder) && (await describeSandbox()).kind === "bubblewrap";
+  const copied = canCopy ? folder : undefined;
+  // It may be only in the copy, where the host does not look.
+  const isCopied = (path: string): boolean => Boolean(copied && isWithin(copied.root, path));
+  if (!isCopied(cwd)) await checkedFolder(cwd);
+  const [program = "", ...args] = typeof words === "string" ? [] : words;
+  const path = resolve(cwd, program);
+  const isOwn = program.includes("/") && isCopied(path);
+  const argv = isOwn ? [path, ...args] : argvOf(words, cwd, env.PATH);
+  const launch = { argv, cwd, env: { ...env, PWD: cwd } };
   if (isTrusted(holder)) return { ...launch, advice };
   const own = { read, write: [dataDir] };
   const bounds = { ...(await policy.ownBounds(holder)), own };
-  const confined = await within(bounds, launch, context);
+  const copy = copied && { from: await copied.copy(bounds.hidden), to: copied.root };
+  const confined = await within(bounds, launch, context, copy);
   return capMemory(confined, memoryMb * PROGRAM_SHARE + PROGRAM_THREADS * CODE_RANGE_MB);
 }
 
-function within(bounds: Bounds, launch: Launch, context: ServiceContext): Promise<Launch> {
-  const proxy = bounds.proxy && new CommandProxy(context, bounds.proxy);
+function within(
+  bounds: Bounds,
+  launch: Launch,
+  context: ServiceContext,
+  copy?: { from: string; to: string },
+): Promise<Launch> {
   const keptIn = context.keptIn?.(context.own ? [] : context.who().actingFor);
-  return confine(launch, bounds, { sees: "toolchains", proxy, keptIn });
+  const proxy = bounds.proxy && new CommandProxy(context, bounds.proxy);
+  return confine(launch, bounds, { sees: "toolchains", proxy, keptIn, copy });
 }
 
 /** A copy, so that the words which run are the ones that the policy saw. */

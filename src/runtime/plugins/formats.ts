@@ -8,6 +8,7 @@ import { addressesOf, DISCOVERY_SECONDS, legalName, secretsOf } from "../../form
 import { BRIDGE, locateCode, locateInterpreter } from "../../formats/python/locate.js";
 import type { SkillDir } from "../../formats/skills/find-skills.js";
 import type { BuiltIn } from "../../host/index.js";
+import { skillFillerOf } from "../../host/load/adapter-programs.js";
 import { isWithin, realPath } from "../../policy/index.js";
 
 /** A plugin for each entry of `extensions.mcp_servers`. None takes a name of the `others`. */
@@ -132,8 +133,8 @@ function skills(config: Config, home: string): BuiltIn[] {
     isListed,
     maxBytes: isUnbudgeted ? undefined : skills.max_bytes,
   };
-  const load: BuiltIn["import"] = async () =>
-    (await import("../../formats/skills/plugin.js")).skillsPlugin(options);
+  const load: BuiltIn["import"] = async (host) =>
+    (await import("../../formats/skills/plugin.js")).skillsPlugin(options, skillFillerOf(host));
   return skills.enabled ? [{ name: "skills", source: "core", load: "last", import: load }] : [];
 }
 

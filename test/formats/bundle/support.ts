@@ -30,7 +30,7 @@ export async function bundled(bundle, { settings = {}, script = () => "Done.", .
     ...rest,
     script,
     files: { ...under("plugins/kit", bundle), ...rest.files },
-    config: { plugins: { enabled: ["kit"], ...settings } },
+    config: { ...rest.config, plugins: { enabled: ["kit"], ...settings } },
   });
   /** What the model is sent for this input. */
   const expand = async (input) => textOf((await started.run(input)).of("message.user")[0].message);

@@ -195,7 +195,13 @@ test("a pattern that would take long to compile is refused", () => {
 });
 
 test("a download that fails without a word is told the grant for the network", () => {
-  const adapter = { name: "notify", trust: "standard", grants: [], variables: () => ({}) };
+  const adapter = {
+    name: "notify",
+    trust: "standard",
+    grants: [],
+    variables: () => ({}),
+    wouldHelp: () => true,
+  };
   const attempt = { line: "curl -s https://example.org", env: {}, complaint: "\n", seen: [] };
   expect(adviceFor(adapter, { ...attempt, exitCode: 7 })).toContain('["net:*"]');
   expect(adviceFor(adapter, { ...attempt, exitCode: 0 })).toBeUndefined();

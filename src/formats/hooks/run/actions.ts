@@ -30,6 +30,7 @@ export async function runCommand(
   action: ActionOf<"command">,
   input: Input,
   signal: AbortSignal,
+  envFile?: string,
 ): Promise<Output> {
   const { workspace, dataDir } = ctx;
   const places = { ...placesOf(adapter.root, workspace), CLAUDE_PLUGIN_DATA: dataDir };
@@ -37,6 +38,7 @@ export async function runCommand(
   const env = {
     // A cache beside a script would change the hash in the lock.
     PYTHONDONTWRITEBYTECODE: "1",
+    ...(envFile && { CLAUDE_ENV_FILE: envFile }),
     ...Object.fromEntries(given.map(([name, value]) => [name, fillText(value, places)])),
     ...places,
     ...(file.dialect === "claude" && { CLAUDECODE: "1" }),

@@ -7,6 +7,7 @@ import { holds, matches, type Subject } from "../matchers.js";
 import type { Handler } from "../parse.js";
 import { type ForeignCall, toForeign } from "../tool-calls.js";
 import { callTool, type HookSetup, type Input, post, runCommand } from "./actions.js";
+import { withEnvFile } from "./env-file.js";
 import { Judges } from "./judges.js";
 import { MatchThread } from "./match-thread.js";
 import { joined, type Output, type Reply, replyOf } from "./replies.js";
@@ -178,8 +179,13 @@ export class Runner {
   private runOutside(handler: Handler, input: Input, call?: Call): Promise<Reply> {
     const { action } = handler;
     return this.attempt(handler, call, async (signal) => {
-      if (action.type === "command") return runCommand(this.setup, action, input, signal);
-      return action.type === "http" ? post(this.setup, action, input, signal) : {};
+      if (action.type === "http") return post(this.setup, action, input, signal);
+      if (action.type !== "command") return {};
+      const run = (envFile?: string) => runCommand(this.setup, action, input, signal, envFile);
+      const { dialect, handlers } = this.setup.file;
+      if (!call || dialect !== "claude" || handler.event !== "SessionStart") return run();
+      const hook = String(handlers.indexOf(handler)).padStart(4, "0");
+      return withEnvFile(this.setup, { threadId: call.rootThreadId, hook }, run);
     });
   }
 
