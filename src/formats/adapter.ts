@@ -1,4 +1,5 @@
 import type { Call, Services, TrustLevel } from "../sdk/index.js";
+import type { CheckPins } from "./mcp/pins.js";
 import type { SkillFiller } from "./skills/render.js";
 
 /** What the operator has decided about a foreign plugin, and its adapter cannot see in `ctx`. */
@@ -20,6 +21,7 @@ export interface AdapterOptions extends AdapterPrograms {
   isReplay: boolean;
   /** How long one of its MCP servers may take to start. */
   startSeconds: number;
+  checkPins: CheckPins;
   /** Has the host mask a value. */
   keepSecret(value: string): void;
   /** The services for all but its servers. A replay starts those, and must run nothing else. */

@@ -24,8 +24,9 @@ export interface Traits {
   isBuiltInSubagent?: boolean;
   /** Paths that its programs run, and that no tool may write. */
   protectedCode?: readonly string[];
-  /** The command that starts it, in the agent folder. */
+  /** The command that starts it, in `cwd`. */
   command?: readonly string[] | undefined;
+  cwd?: string;
   /** Its programs only list and run tools, so starting them is what an import is for others. */
   startsInReplay?: boolean;
   /** Its subagents are the operator's own, and so have all the permissions of their parent. */

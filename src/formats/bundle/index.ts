@@ -13,13 +13,7 @@ import { commandOf } from "./commands.js";
 import { withExclusions, withSettings } from "./hooks.js";
 import { withLanguageServers } from "./language-servers.js";
 import type { Bundle } from "./read.js";
-import {
-  addressOf,
-  containerNotice,
-  fetchesItsCode,
-  usableServers,
-  writtenServers,
-} from "./servers.js";
+import { addressOf, containerNotice, usableServers, writtenServers } from "./servers.js";
 import { configOf } from "./settings.js";
 import { type BundleSetup, valuesFor } from "./setup.js";
 import { linesOfSkills, skillFiller } from "./shell-lines.js";
@@ -104,6 +98,7 @@ async function serversOf(setup: BundleSetup): Promise<Contributions> {
   for (const message of warnings) ctx.logger.warn(message);
   const seen = [ctx.workspace, ctx.dataDir, bundle.root];
   const served = await mcpContributions(servers, ctx, {
+    checkPins: adapter.checkPins,
     advice({ command, env = {} }, complaint) {
       const advice =
         command && adviceFor(adapter, { line: "", env, exitCode: null, complaint, seen });
@@ -132,7 +127,6 @@ function permissionsOf(bundle: Bundle): string[] {
     ...hookNeeds(hooks).permissions,
     ...(hasPrograms(bundle) || linesOfSkills(bundle)[0] ? WORKSPACE : []),
     ...(readsFiles ? ["fs:read"] : []),
-    ...(servers.some(fetchesItsCode) ? ["net:*"] : []),
     ...servers.flatMap((server) => addressOf(server, bundle)),
     ...agents.flatMap(toolNeeds).map(({ permission }) => permission),
   ];

@@ -67,6 +67,7 @@ export function hasHosts({ grants }: AdapterOptions): boolean {
 export function describeLack({ name, grants }: AdapterOptions, lacking: readonly string[]): string {
   const actOf = (grant: string): string => {
     if (grant === "net:*") return "use the network";
+    if (grant.startsWith("net:")) return `connect to ${grant.slice(4)}`;
     const target = grant.replace(/^(env|fs:read|fs:write):/, "");
     if (grant.startsWith("env:")) return `read the variable ${target}`;
     return lacking.includes(`fs:write:${target}`) ? `use ${target}` : `read ${target}`;

@@ -10,8 +10,8 @@ const SCRIPT = /\.([cm]?[jt]s|py|rb|sh|php|jar)$/;
  * Where a command's own code is: its program, if that is given as a path, and its script. A folder
  * that holds the agent's or the user's files is never taken as a whole.
  */
-export function locateCode(command: readonly string[], folder: string): string[] {
-  return namedFiles(command, folder)
+export function locateCode(command: readonly string[], folder: string, cwd = folder): string[] {
+  return namedFiles(command, cwd)
     .filter(isFile)
     .map((path) => {
       const file = realpathSync(path);

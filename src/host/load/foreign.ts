@@ -5,6 +5,7 @@ import { isFile } from "../../base/files.js";
 import type { AdapterOptions, BundleServers } from "../../formats/adapter.js";
 import type { Bundle } from "../../formats/bundle/read.js";
 import { extensionsOf } from "../../formats/lsp/definition.js";
+import { namedFiles } from "../../formats/mcp/locate.js";
 import { DISCOVERY_SECONDS, legalName } from "../../formats/mcp/server.js";
 import type { Need } from "../../formats/needs.js";
 import { holderOf, isWithin, realPath } from "../../policy/index.js";
@@ -14,6 +15,7 @@ import type { Candidate } from "../discover/candidates.js";
 import { isBundle } from "../discover/folders.js";
 import type { Found } from "../discover/found.js";
 import { installedFolder } from "../lock/lock-file.js";
+import { checkPinsOf } from "../lock/tool-pins.js";
 import type { HostOptions } from "../options.js";
 import { forReplay } from "../services/checks.js";
 import { adapterPrograms } from "./adapter-programs.js";
@@ -27,6 +29,7 @@ export interface Contents {
   needs: Need[];
   /** The kinds of its parts that run only once the lock names them. */
   parts: string[];
+  hasServers?: boolean;
 }
 
 /** What one host has learnt of a bundle. It outlasts a reload. */
@@ -80,6 +83,7 @@ export async function contentsOf(
       ...describeBundle(bundle),
       needs: await bundleNeeds(bundle),
       parts: laterPartsOf(bundle),
+      hasServers: Object.keys(bundle.servers).length > 0,
     };
   }
   const { describeHooks, readHookFile } = await import("../../formats/hooks/index.js");
@@ -139,6 +143,7 @@ export function adapterOptions(
     bundleOf: (plugin) => known.get(options)?.get(plugin)?.servers,
     // Less than the start's own deadline, so that a slow server costs only itself.
     startSeconds: options.plugins.load_timeout + DISCOVERY_SECONDS / 2,
+    checkPins: checkPinsOf(name, options),
     keepSecret(value) {
       for (const secret of trust === "trusted" ? [value] : givenIn(value, candidate)) {
         if (!options.secrets.appearIn(secret)) knownOf(name, options).secrets.add(secret);
@@ -182,8 +187,13 @@ export async function foreignCode(found: Found, options: HostOptions): Promise<s
   return [...new Set([...ownPaths(found), ...scripts.filter(isOwn)])];
 }
 
-/** The scripts that a hook file runs, as it spells them. They need not exist. */
+/** The scripts that a hook file or a lone file of servers runs, as it spells them. They need not exist. */
 async function namedScripts(found: Found, { policy }: HostOptions): Promise<string[]> {
+  if (found.format === "bundle" && isFile(found.root)) {
+    const { writtenServers } = await import("../../formats/bundle/servers.js");
+    const { servers } = writtenServers(await acceptedBundle(found));
+    return servers.flatMap(({ command = [], cwd }) => namedFiles(command, cwd ?? policy.workspace));
+  }
   if (found.format !== "hooks") return [];
   const { readHookFile, scriptsOf } = await import("../../formats/hooks/index.js");
   return scriptsOf(readHookFile(found.path), found.root, policy.workspace);

@@ -1,7 +1,8 @@
-import { join, parse, resolve } from "node:path";
+import { dirname, join, parse, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { withDeadline } from "../../base/deadline.js";
 import { messageOf, TenonError } from "../../base/errors.js";
+import { isFile } from "../../base/files.js";
 import { own } from "../../base/json.js";
 import { holderOf } from "../../policy/index.js";
 import type { TrustLevel } from "../../sdk/plugin.js";
@@ -29,6 +30,7 @@ import { isPresent } from "./restore.js";
 import type { FetchContext } from "./run-program.js";
 import { rebase } from "./source.js";
 import type { Target } from "./target.js";
+import { startPinning } from "./tool-pins.js";
 import { askedBy, grantsBeyond } from "./verify.js";
 
 /** What a person needs to know before accepting a plugin. */
@@ -104,6 +106,7 @@ export async function propose(
     const before = readLock(folder);
     const after = new Map([...before, ...reviews.map(({ name, pin }) => [name, pin] as const)]);
     writeLock(folder, after);
+    for (const { name, contents } of reviews) if (contents?.hasServers) startPinning(name, folder);
     // The version that is replaced stays for now, since an agent may be running it.
     prune([...before.values(), ...after.values()], folder);
   };
@@ -170,7 +173,10 @@ async function inPlace(
   options: HostOptions,
 ): Promise<Pick<Fetched, "facts"> & { texts: Texts }> {
   const { hash, scope } = await bundleAndHash(found, options);
-  return { facts: { hash }, texts: readTexts(found.root, scope.own) };
+  return {
+    facts: { hash },
+    texts: readTexts(isFile(found.root) ? dirname(found.root) : found.root, scope.own),
+  };
 }
 
 /**

@@ -68,11 +68,11 @@ export async function pathsOfPlugin(candidate: Candidate, options: HostOptions):
 
 /** The scripts that a server or a hook file runs, and what those within the agent's reach import. */
 async function pathsOfCommands(
-  { command, found }: Candidate,
+  { command, cwd, found }: Candidate,
   options: HostOptions,
 ): Promise<string[]> {
   const { folder, workspace } = options.policy;
-  const scripts = command ? await scriptsIn(await commandsIn(lineOf(command)), folder) : [];
+  const scripts = command ? await scriptsIn(await commandsIn(lineOf(command)), cwd ?? folder) : [];
   if (found?.format === "hooks") {
     const { commandsOf, readHookFile } = await import("../../formats/hooks/index.js");
     for (const line of await commandsOf(readHookFile(found.path), found.root, workspace))

@@ -3,6 +3,7 @@
 import { constants, existsSync, lstatSync } from "node:fs";
 import { cp, mkdir, mkdtemp, rename } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { isFile } from "../../base/files.js";
 import { entriesOf, isWithin, realPath } from "../../policy/paths.js";
 import { removeWritten } from "../../sandbox/index.js";
 import type { Candidate } from "../discover/candidates.js";
@@ -25,6 +26,8 @@ export function ownFolderOf(candidate: Candidate, options: HostOptions): OwnFold
   const { name, storage, found } = candidate;
   if (found?.format !== "bundle" || options.plugins.guards.includes(name)) return undefined;
   const root = realPath(found.root);
+  // A lone file of servers has no folder.
+  if (isFile(root)) return undefined;
   return {
     root,
     async copy(allHidden) {

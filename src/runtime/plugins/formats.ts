@@ -3,6 +3,7 @@ import { isFolder } from "../../base/files.js";
 import { own } from "../../base/json.js";
 import type { Config } from "../../config/index.js";
 import { absolute } from "../../config/settings.js";
+import { INSTALL_SECONDS, installationOf } from "../../formats/mcp/installers.js";
 import { locateCode as locateServer, namedFiles, withPackages } from "../../formats/mcp/locate.js";
 import { addressesOf, DISCOVERY_SECONDS, legalName, secretsOf } from "../../formats/mcp/server.js";
 import { BRIDGE, locateCode, locateInterpreter } from "../../formats/python/locate.js";
@@ -18,30 +19,36 @@ export function mcpServers({ settings, folder }: Config, others: readonly BuiltI
     let name = legalName(entry.name);
     while (names.has(name)) name += "_mcp";
     names.add(name);
-    const server = { ...entry, cwd: folder };
+    const cwd = absolute(folder, entry.cwd ?? ".");
+    const server = { ...entry, cwd, install_timeout: entry.discovery_timeout };
     const isTrusted = (own(settings.plugins.trust, name) ?? "trusted") === "trusted";
-    const code = locateServer(entry.command ?? [], folder);
+    const code = locateServer(entry.command ?? [], folder, cwd);
     let loads = 0;
     return {
       name,
       source: "config",
       load: "first",
       ownCode: code.map(withPackages),
-      protectedCode: [...code, ...namedFiles(entry.command ?? [], folder)],
+      protectedCode: [...code, ...namedFiles(entry.command ?? [], cwd)],
       command: entry.command,
+      cwd,
       startsInReplay: true,
       grants: addressesOf(server),
       serverPermission: addressesOf({ name, url: entry.url })[0],
-      extraStartSeconds: entry.discovery_timeout ?? DISCOVERY_SECONDS,
+      extraStartSeconds:
+        entry.discovery_timeout ??
+        DISCOVERY_SECONDS + (installationOf(server) ? INSTALL_SECONDS : 0),
       isRetried: entry.url !== undefined,
       params: {
         path: ["extensions", "mcp_servers", index],
         values: { secrets: secretsOf(server) },
       },
-      async import() {
+      async import(options) {
+        const { checkPinsOf } = await import("../../host/lock/tool-pins.js");
+        const checkPins = checkPinsOf(name, options);
         const { mcpPlugin } = await import("../../formats/mcp/index.js");
         // A reload is meant to show what the server has now.
-        return mcpPlugin(server, { name, isTrusted, fresh: loads++ > 0 });
+        return mcpPlugin(server, { name, isTrusted, checkPins, fresh: loads++ > 0 });
       },
     };
   });
