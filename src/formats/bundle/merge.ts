@@ -57,7 +57,11 @@ export function withOtherManifests(
     ...parts,
     manifest: { ...manifest, name, version, description },
     writtenFor: first?.title,
-    hasPlainVariables: !hasMain || parts.hooks.handlers.length > own.hooks.handlers.length,
+    hasPlainVariables:
+      !hasMain ||
+      parts.hooks.handlers.length > own.hooks.handlers.length ||
+      // One file may serve all the products.
+      /\$\{?PLUGIN_(ROOT|DATA)\b/.test(JSON.stringify([own.hooks.handlers, own.servers])),
     ownParts: isDeepStrictEqual(parts, own) ? undefined : own,
   };
 }

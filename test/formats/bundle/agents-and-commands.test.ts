@@ -1,8 +1,12 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { asAccepted, readBundle } from "../../../src/formats/bundle/index.js";
 import { lines, task } from "../../loop/support.js";
+import { needSandbox } from "../../sandbox/processes.js";
 import { calling } from "../../support/agent.js";
 import { folder } from "../../support/folder.js";
+import { command, on } from "../hooks/support.js";
 import { bundled, claude, markdown, under } from "./support.js";
 
 const BROKEN = `---
@@ -64,6 +68,16 @@ test("the model invokes a bundle's commands, unless they are for people only", a
   expect(lines(refused).at(-1)).toContain('There is no skill "kit:publish"');
   const names = runtime.commands().map(({ name }) => name);
   expect(names.sort()).toEqual(["kit:draft", "kit:plain", "kit:publish"]);
+});
+
+test("a bundle's hooks know its agent as plugin:agent", async (context) => {
+  await needSandbox(context);
+  const tell = command(`grep -o '"agent_type":"[^"]*"' >> seen.txt`);
+  const hooks = { SubagentStart: on("kit:bare", tell), SubagentStop: on("bare", tell) };
+  const bundle = claude({ "agents/bare.md": "You are bare.", "hooks/hooks.json": { hooks } });
+  const { run, dir } = await bundled(bundle, { script: [task("bare"), "Ok.", "Done."] });
+  await run();
+  expect(readFileSync(join(dir, "seen.txt"), "utf8")).toBe('"agent_type":"kit:bare"\n'.repeat(2));
 });
 
 test("under an old pin, mended agents and the model's use of commands wait", () => {

@@ -99,12 +99,14 @@ export class Runner {
     const isJudging = call !== undefined && this.judges.isJudging(call);
     const chosen = new Map<unknown, Handler>();
     const { fits } = this.matching;
+    const agentType = call && event.startsWith("Subagent") && (await this.agentType(call));
     for (const handler of file.handlers) {
       const { action, matcher } = handler;
       // Each pattern has a deadline, but a file can have any number that just meet it.
       call?.signal.throwIfAborted();
-      if (handler.event !== event || !(await matches(file.dialect, matcher, subject, fits)))
-        continue;
+      if (handler.event !== event) continue;
+      const isFor = (one?: Subject): Promise<boolean> => matches(file.dialect, matcher, one, fits);
+      if (!(await isFor(subject)) && !(agentType && (await isFor(agentType)))) continue;
       if (isJudging && (action.type === "agent" || event.startsWith("Subagent"))) continue;
       const rule = file.dialect === "claude" && action.if;
       if (rule && typeof subject === "object" && !(await holds(rule, subject, ctx.workspace, fits)))
@@ -133,7 +135,8 @@ export class Runner {
     return call.step(`${event}.${key}`, async () => {
       await this.sessions.writeTranscript(call);
       const { rootThreadId, threadId } = call;
-      const work = this.runOutside(handler, { ...this.common(rootThreadId, call), ...input }, call);
+      const common = this.common(rootThreadId, call, await this.agentType(call));
+      const work = this.runOutside(handler, { ...common, ...input }, call);
       if (!isAsync(handler)) return work;
       const done = work
         .then(({ message, context, block }) => {
@@ -162,7 +165,19 @@ export class Runner {
     await this.tell(joined(replies, "message", "block"));
   }
 
-  private common(id: string, call?: Call): Input {
+  /** A bundle's hooks know a bundle's agent as `plugin:agent`, as they do in Claude Code. */
+  private async agentType({ agent, threadId, rootThreadId }: Call): Promise<string> {
+    const { adapter, ctx } = this.setup;
+    if (threadId === rootThreadId || !adapter.bundleOf(adapter.name)) return agent;
+    const subagents = await ctx.services.catalog.subagents();
+    const { plugin = "" } = subagents.find(({ name }) => name === agent) ?? {};
+    const bundle = adapter.bundleOf(plugin);
+    // After a clash, it has its plugin's name in front.
+    const own = agent.startsWith(`${plugin}_`) ? agent.slice(plugin.length + 1) : agent;
+    return bundle ? `${bundle.name}:${own}` : agent;
+  }
+
+  private common(id: string, call?: Call, agentType?: string): Input {
     const { file, ctx } = this.setup;
     const transcript = this.sessions.transcriptPath(id, call?.threadId);
     const always = { session_id: id, transcript_path: transcript, cwd: ctx.workspace };
@@ -170,7 +185,7 @@ export class Runner {
     const child = call &&
       call.threadId !== id && {
         agent_id: call.threadId,
-        agent_type: call.agent,
+        agent_type: agentType,
         agent_transcript_path: transcript,
       };
     return { ...always, permission_mode: "default", ...child };
