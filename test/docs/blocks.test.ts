@@ -9,6 +9,7 @@ import { parseServerFile } from "../../src/formats/mcp/server-file.js";
 import { parseSkill } from "../../src/formats/skills/find-skills.js";
 import { parseAgent } from "../../src/formats/subagents.js";
 import { fromPackages } from "../../src/host/discover/modules.js";
+import { readListing } from "../../src/host/marketplace/listing.js";
 import { isAttached } from "../../src/log/files.js";
 import { toInput } from "../../src/loop/input.js";
 import { mendSchema } from "../../src/loop/model/view/tools/schema.js";
@@ -63,6 +64,10 @@ async function checkJson({ page, text }: Block) {
     const own = JSON.stringify({ dependencies: { it: "1" } });
     const agent = folder({ "package.json": own, "node_modules/it/package.json": text });
     expect(fromPackages(agent).problems).toEqual([]);
+  } else if (value.plugins || value.source) {
+    const listing = value.source ? { name: "shop", plugins: [value] } : value;
+    const { entries } = readListing(listing, { kind: "folder", address: folder() });
+    expect(entries.filter(({ problem }) => problem)).toEqual([]);
   } else if (value.patch) {
     expect(value).toEqual({ ...(await loggedChange()), ms: expect.any(Number) });
   } else if (Array.isArray(value.message)) {
