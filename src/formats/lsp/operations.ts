@@ -106,10 +106,12 @@ export class LanguageClient {
       signal,
       async (session, source) => {
         const answer = await session.diagnostics(signal);
-        if (answer === undefined) return undefined;
+        const text = showDiagnostics(this.ctx, source, answer);
+        // An empty first part does not show that the file is clean.
+        if (!text && signal.aborted) return undefined;
         this.silences = 0;
         this.warm.add(session);
-        return showDiagnostics(this.ctx, source, answer);
+        return text;
       },
     );
   }

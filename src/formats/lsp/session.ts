@@ -140,7 +140,7 @@ export class Session {
     }
   }
 
-  /** Those of the open file. Nothing, if the server has given none by the time `signal` aborts. */
+  /** Those of the open file. When `signal` aborts, it gives the part that has come, if any has. */
   async diagnostics(signal: AbortSignal): Promise<unknown> {
     const { open } = this;
     if (!open) return undefined;
@@ -150,6 +150,7 @@ export class Session {
     const saved = { textDocument, ...(save?.includeText && { text: open.text }) };
     if (save) await this.process.notify("textDocument/didSave", saved);
 
+    let isCaughtUp = false;
     while (!signal.aborted) {
       this.process.ended.throwIfAborted();
       if (this.offers("diagnosticProvider")) {
@@ -160,10 +161,18 @@ export class Session {
       }
       const { items, at = Number.POSITIVE_INFINITY } = open.pushed ?? {};
       const quiet = QUIET_MILLISECONDS[hasAny(items) ? "some" : "none"];
-      if (Date.now() - at >= quiet && (hasAny(items) || !this.isBusy)) return items;
+      if (Date.now() - at >= quiet && (hasAny(items) || !this.isBusy)) {
+        if (isCaughtUp || !this.offers("definitionProvider")) return items;
+        // A server that is deep in the next part answers a question only after that.
+        const asked = Date.now();
+        const start = { textDocument, position: { line: 0, character: 0 } };
+        await this.request("textDocument/definition", start, signal).catch(() => {});
+        await sleep(Math.min(Date.now() - asked, QUIET_MILLISECONDS.some));
+        isCaughtUp = !signal.aborted;
+      }
       await sleep(POLL_MILLISECONDS);
     }
-    if (!open.pushed) this.unanswered.set(open.path, open.text);
+    this.unanswered.set(open.path, open.text);
     return open.pushed?.items;
   }
 
@@ -211,9 +220,15 @@ export class Session {
     const earlier = this.unanswered.get(path);
     this.unanswered.delete(path);
     if (!open) return;
-    const isCurrent =
-      typeof version === "number" ? version === open.version : (earlier ?? open.text) === open.text;
-    if (isCurrent) open.pushed = { items: items ?? [], at: Date.now() };
+    if (typeof version !== "number" && earlier !== undefined && earlier !== open.text) {
+      // These may be of either text. Whatever comes after this change is of the open one.
+      open.version = ++this.version;
+      const textDocument = { uri, version: open.version };
+      const change = { textDocument, contentChanges: [{ text: open.text }] };
+      void this.process.notify("textDocument/didChange", change);
+    } else if ((version ?? open.version) === open.version) {
+      open.pushed = { items: items ?? [], at: Date.now() };
+    }
   }
 }
 

@@ -18,7 +18,30 @@ const errorsIn = (text) =>
 const publish = (params) => send({ method: "textDocument/publishDiagnostics", params });
 const forever = (write) => setInterval(write, 1);
 
+const texts = [];
 function opened({ uri, version, text }) {
+  texts.push(text);
+  if (mode === "slow") {
+    // It answers for one text only when it gets the next.
+    if (texts.at(-2) === "BAD old") publish({ uri, diagnostics: errorsIn("BAD old") });
+    return;
+  }
+  if (mode === "deep") {
+    // It finds nothing in the syntax, and is then deaf for a second while it checks the types.
+    publish({ uri, diagnostics: [] });
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
+    publish({ uri, diagnostics: errorsIn(text) });
+    return;
+  }
+  if (mode === "nonsense") {
+    const methods = ["$/progress", "$/logTrace", "workspace/configuration"];
+    for (const method of [...methods, "textDocument/publishDiagnostics"]) {
+      for (const rest of [{}, { params: null }, { params: [1] }, { id: 7 }])
+        send({ method, ...rest });
+    }
+    for (const message of [{}, { id: 99 }, { id: null, error: null }, { method: 1 }]) send(message);
+    publish({ uri, diagnostics: [null, { message: 1 }] });
+  }
   if (mode === "crash") {
     console.error("Out of rope");
     process.exit(3);
@@ -29,7 +52,7 @@ function opened({ uri, version, text }) {
     process.stdout.write("Content-Length: 99999999999\r\n\r\n");
     forever(() => process.stdout.write(message));
   } else if (mode === "babble") process.stdout.write("Hello\r\n\r\n");
-  else if (mode !== "silent") {
+  else {
     publish({ uri, version: version - 1, diagnostics: errorsIn("BAD and stale") });
     publish({ uri, diagnostics: [] });
     setTimeout(() => publish({ uri, diagnostics: errorsIn(text) }), 30);
@@ -64,6 +87,8 @@ function take({ id, method, params, result }) {
     send({ id: 1, method: "workspace/configuration", params: { items } });
   }
   if (method === "textDocument/didOpen") opened(params.textDocument);
+  if (method === "textDocument/didChange")
+    publish({ uri: params.textDocument.uri, diagnostics: errorsIn(params.contentChanges[0].text) });
   if (id === undefined) return;
   if (answers[method]) send({ id, result: answers[method](params) });
   else send({ id, error: { code: -32601, message: "No such method" } });

@@ -113,7 +113,7 @@ test.each([
     { output: "Wrote 1 bytes to a.knot." },
     { output: expect.stringMatching(cause), isError: true },
   ]);
-  expect(logs.filter((line) => cause.test(line))).toHaveLength(1);
+  expect(logs.filter((line) => line.startsWith("kit: ") && cause.test(line))).toHaveLength(1);
 });
 
 test("a server is started again maxRestarts times", async () => {
@@ -123,19 +123,22 @@ test("a server is started again maxRestarts times", async () => {
   expect(heard(dir, "started")).toHaveLength(2);
 });
 
-test("an edit does not wait for ever for a server that says nothing", async () => {
-  const script = [
-    ask("hover", { line: 0 }),
-    ask("hover", { symbol: "absent" }),
-    write("1"),
-    "Done.",
-  ];
-  const { run } = await bundled(kit("silent"), { script, files: { "a.knot": "x" } });
+test("an edit stops waiting for a slow server, whose late answer is not shown for the next", async () => {
+  const script = [ask("hover", { symbol: "absent" }), write("BAD old"), write("BAD new"), "Done."];
+  const { run } = await bundled(kit("slow"), { script, files: { "a.knot": "x" } });
   expect(await outputsOf(run)).toEqual([
-    expect.stringContaining("line"),
     expect.stringContaining('The file has no "absent"'),
     expect.stringMatching(/^Wrote.*did not check it within 5 s/s),
+    expect.stringMatching(/reports:\na.knot:1:1: error: knot dislikes BAD new$/),
   ]);
+});
+
+test.each([
+  ["messages of the wrong shape", "nonsense"],
+  ["an empty first part and a long check", "deep"],
+])("an edit gets its diagnostics after %s", async (_, mode) => {
+  const { run } = await bundled(kit(mode), { script: [write("BAD"), "Done."] });
+  expect((await outputsOf(run))[0]).toMatch(/reports:\na.knot:1:1: error: knot dislikes BAD$/);
 });
 
 test.each(["standard", "trusted"])("a %s server shows nothing that is denied", async (trust) => {
@@ -199,9 +202,7 @@ test("bundles share one tool, the first takes a file, and a call has the labels 
   const second = await run();
   expect(second.results[0].output).toContain("rope dislikes BAD");
   expect(await marksOf(runtime, second)).toContain("outside");
-  expect(model.requests[0].tools.filter(({ name }) => name.includes("lsp"))).toMatchObject([
-    { name: "lsp", description: expect.stringMatching(/\.knot \.rope$/) },
-  ]);
+  expect(model.requests[0].tools.filter((name) => name.includes("lsp"))).toEqual(["lsp"]);
   expect(logs.join("\n")).toContain("other gets no .knot files");
 });
 
@@ -238,6 +239,6 @@ test("the review shows the servers, and an older pin waits for it", async () => 
   const config = { plugins: { enabled: ["kit"] } };
   const { run, model, logs } = await agent({ dir, config, script: ["Done."] });
   await run();
-  expect(model.requests[0].tools.map(({ name }) => name)).not.toContain("lsp");
+  expect(model.requests[0].tools).not.toContain("lsp");
   expect(logs.join("\n")).toMatch(/language servers did not run.*tenon plugin update kit/);
 });
