@@ -1,4 +1,4 @@
-// A bundle's language servers: what they add to its plugin.
+// A bundle's language servers: what they need, and what they add to its plugin.
 import { isRecord, own } from "../../base/json.js";
 import type { Hook } from "../../sdk/hooks.js";
 import type { Contributions } from "../../sdk/plugin.js";
@@ -11,10 +11,48 @@ import {
 } from "../lsp/definition.js";
 import type { LanguageClient, Report } from "../lsp/operations.js";
 import { languageTool } from "../lsp/tool.js";
+import { installationOf } from "../mcp/installers.js";
+import { type McpServer, secretsOf } from "../mcp/server.js";
+import { type Need, needs } from "../needs.js";
+import { isSet, programNeeds } from "../programs/index.js";
+import type { Bundle } from "./read.js";
 import type { BundleSetup } from "./setup.js";
 
 const EDITS = ["write_file", "edit_file"];
 const PLACEHOLDER = /\$\{([\w.]+)(?::-([^}]*))?\}/g;
+
+export async function languageServerNeeds(bundle: Bundle): Promise<Need[]> {
+  const { root, languageServers, manifest } = bundle;
+  const settings = manifest.settings.map(({ variable }) => variable);
+  const all = languageServers.map(async (server) => {
+    const who = `the language server ${server.name}`;
+    const program = programOf(server);
+    const given = [...settings, ...Object.keys(server.env)];
+    const { command } = program;
+    const named = [...JSON.stringify(server).matchAll(PLACEHOLDER)].flatMap(([, name = "", or]) =>
+      isUsersVariable(name) && (or === undefined || isSet(name)) ? `env:${name}` : [],
+    );
+    return [
+      ...needs(installationOf(program)?.hosts ?? [], `${who} downloads its code from there`),
+      ...needs([...new Set(named)], `${who} is given it`),
+      ...(await programNeeds({ who, command, places: [root], given, onlyScripts: true })),
+    ];
+  });
+  return (await Promise.all(all)).flat();
+}
+
+function isUsersVariable(name: string): boolean {
+  return /^[A-Z][A-Z\d_]+$/.test(name) && !/^(CLAUDE_\w+|PLUGIN_\w+|HOME|PATH|USER)$/.test(name);
+}
+
+function programOf({
+  name,
+  command,
+  args,
+  env,
+}: LanguageServer): McpServer & { command: string[] } {
+  return { name, command: [command, ...args], env };
+}
 
 /** Adds the tool, and diagnostics after each edit, to what the bundle's other parts contribute. */
 export function withLanguageServers(others: Contributions, setup: BundleSetup): Contributions {
@@ -71,7 +109,10 @@ async function connect(server: LanguageServer, setup: BundleSetup): Promise<Lang
   const { bundle, adapter, ctx, placeholders, variables } = setup;
   const { LanguageClient } = await import("../lsp/operations.js");
   const filled = fill(server, { ...adapter.variables(), ...placeholders }) as LanguageServer;
-  const env = { ...variables, ...filled.env };
+  const program = programOf(filled);
+  for (const secret of secretsOf(program)) adapter.keepSecret(secret);
+  const registry = adapter.trust === "trusted" ? {} : installationOf(program)?.env;
+  const env = { ...registry, ...variables, ...filled.env };
   const seen = [ctx.workspace, ctx.dataDir, bundle.root];
   // A variable that was not filled in is still named here.
   const line = JSON.stringify([filled.command, filled.args, filled.env]);

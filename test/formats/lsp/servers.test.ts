@@ -222,15 +222,21 @@ test("a tool of the user's keeps the name", async () => {
 test("the review shows the servers, and an older pin waits for it", async () => {
   const dir = agentWith();
   const lspServers = {
-    go: { command: "npx", args: ["go-ls"], extensionToLanguage: { ".go": "go" } },
+    go: {
+      command: "npx",
+      args: ["--registry", "https://registry.example.org", "go-ls"],
+      env: { LICENCE: variable("GO_LICENCE") },
+      extensionToLanguage: { ".go": "go" },
+    },
     bad: { command: "x" },
   };
   writeFiles(dir, under("vendor/kit", claude({}, { lspServers })));
   const [{ review }] = await add(dir, join(dir, "vendor/kit"));
   const shown = describeReview(review);
-  expect(shown).toContain("language server go, for .go: npx go-ls");
+  expect(shown).toContain("language server go, for .go: npx --registry");
   expect(shown).toMatch(/language server bad is left out.*extensionToLanguage/);
-  expect(shown).toMatch(/net:\*.*the language server go downloads its code/);
+  expect(shown).toMatch(/net:registry.example.org.*the language server go downloads/);
+  expect(shown).toMatch(/env:GO_LICENCE.*the language server go is given it/);
 
   const lock = JSON.parse(readFileSync(join(dir, "tenon.lock"), "utf8"), (key, value) =>
     key === "parts" ? undefined : value,
