@@ -51,6 +51,8 @@ const CHANGE = { created: 1, changed: 2, deleted: 3 };
 const ASK_AGAIN = [-32801, -32802];
 /** Servers push in parts: often none for the syntax, and then those for the types. */
 const QUIET_MILLISECONDS = { some: 250, none: 750 };
+/** Some servers ignore a request that they do not know. */
+const PING_SECONDS = 1;
 const POLL_MILLISECONDS = 25;
 
 export const uriOf = (path: string): string => pathToFileURL(path).href;
@@ -126,7 +128,12 @@ export class Session {
     const languageId = extensionToLanguage[extensionOf(path, extensionsOf(this.server)) ?? ""];
     this.process.renewAllowance();
     // A server clears the diagnostics of a file that closes. Any answer shows that it is past that.
-    if (this.version > 0) await this.request("$/tenon/ping", {}, signal).catch(() => {});
+    if (this.version > 0) {
+      const deadline = { seconds: PING_SECONDS, message: "It does not answer.", signal };
+      await withDeadline(deadline, (stop) => this.request("$/tenon/ping", {}, stop)).catch(
+        () => {},
+      );
+    }
     signal.throwIfAborted();
     const version = ++this.version;
     this.open = { ...source, version };
