@@ -91,6 +91,14 @@ export interface Caller {
 /** The key of the `Caller` among the options of a request to a model. */
 export const CALLER = Symbol("caller");
 
+/** What a workflow may ask of one of its agents. */
+export interface SpawnOptions {
+  /** In place of the subagent's own, unless the config gives it one. */
+  role?: string | undefined;
+  /** The answer must be JSON that fits. */
+  output?: JsonSchema | undefined;
+}
+
 /** One run of a plugin's code in a thread: its `call`, and what its services need of the loop. */
 export interface Invocation {
   readonly call: Call;
@@ -102,6 +110,8 @@ export interface Invocation {
   /** What a person approved for this tool call. */
   readonly approved: readonly string[] | "all";
   readonly flow: CallFlow;
+  /** As `call.spawn`. Once the whole run is stopped, it fails with `stopped`. */
+  spawn(subagent: string, task: string, options: SpawnOptions): Promise<string>;
   generate(
     request: ModelRequest,
   ): Promise<{ text: string; message: AssistantMessage; usage: Usage }>;
@@ -178,9 +188,12 @@ export interface RegisteredSubagent extends Versioned {
   aliases: readonly string[];
   /** False for one that only answers to its name, and that the model is not told of. */
   isListed: boolean;
+  /** Its name as a workflow, if it is one. */
+  workflow?: string | undefined;
   description: string;
   plugin: string;
   role: string;
+  isRoleConfigured: boolean;
   timeout: number;
   build(): Promise<BuiltSubagent>;
 }

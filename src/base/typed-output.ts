@@ -18,7 +18,7 @@ export async function parseOutput(
 ): Promise<{ value: unknown; problem?: undefined } | { problem: string }> {
   let json: unknown;
   try {
-    json = parseLeniently(text);
+    json = parseJsonAnswer(text);
   } catch (error) {
     return { problem: `it is not JSON (${messageOf(error)}).` };
   }
@@ -27,7 +27,7 @@ export async function parseOutput(
 }
 
 /** Models like to wrap JSON in a code fence, with a sentence around it. */
-function parseLeniently(text: string): unknown {
+export function parseJsonAnswer(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {

@@ -24,6 +24,8 @@ export interface AdapterOptions extends AdapterPrograms {
   checkPins: CheckPins;
   /** Has the host mask a value. */
   keepSecret(value: string): void;
+  /** Runs a script in a confined process, for the call that is under way. `show` gets its progress. */
+  runWorkflow(start: WorkflowStart, show: (line: string) => void): Promise<string>;
   /** The services for all but its servers. A replay starts those, and must run nothing else. */
   hookServices(services: Services): Services;
 }
@@ -38,6 +40,13 @@ export interface AdapterPrograms {
   fillSkills(fill: SkillFiller): void;
   /** Whether this grant would give its programs something that they lack. */
   wouldHelp(grant: string): boolean;
+}
+
+export interface WorkflowStart {
+  /** Which of the `scripts` to run. It may run the others through `workflow()`. */
+  name: string;
+  scripts: readonly { name: string; file: string; body: string }[];
+  args: unknown;
 }
 
 /** A bundle's name at home, and those of its MCP servers as their tools start with them. */

@@ -139,7 +139,7 @@ function agentOf(
 }
 
 /** Another product's model says no more here than how strong a one is wanted. */
-function roleOf(model: string): string | undefined {
+export function roleOf(model: string): string | undefined {
   if (/\b(fast|haiku|flash)\b/i.test(model)) return "fast";
   return /\b(think|opus|pro)\b/i.test(model) ? "think" : undefined;
 }

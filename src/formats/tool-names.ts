@@ -39,6 +39,7 @@ export const FOREIGN_NAMES: Readonly<Record<string, Names>> = {
   },
   ask_user: { claude: "AskUserQuestion", gemini: "ask_user" },
   task: { claude: "Agent", gemini: "task", formerly: ["Task"] },
+  workflow: { claude: "Workflow" },
   invoke_skill: { claude: "Skill", gemini: "activate_skill" },
   search_skills: { covers: ["Skill", "activate_skill"] },
 };

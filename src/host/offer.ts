@@ -23,6 +23,10 @@ export const subagentFields = {
   description: z.string(),
   aliases: z.array(z.string()).optional(),
   modelRole: z.string().optional(),
+  workflow: z
+    .string()
+    .regex(/^\w[\w:-]*$/, "use letters, digits, _, - and :")
+    .optional(),
 };
 export const commandFields = {
   name: z.string().regex(/^\w[\w:-]*$/, "use letters, digits, _, - and :, with no slash"),

@@ -54,6 +54,8 @@ export const EVENTS = {
       agent: text,
       /** Of a child: the key of the `call.step` in which it was started. */
       step: optional(text),
+      /** Of a child: the model role that its workflow asked for. */
+      role: optional(text),
       guards: optional(field.names),
       /** The run option: who owns the thread. */
       user: optional(text),

@@ -10,6 +10,8 @@ export type Verdict = { decision: "allow" } | { decision: "deny" | "ask"; reason
 export interface Catalog {
   tools(): Promise<(ToolInfo & { plugin: string })[]>;
   subagents(): Promise<{ name: string; description: string; plugin: string }[]>;
+  /** `subagent` is the name for `call.spawn`. */
+  workflows(): Promise<{ name: string; description: string; subagent: string }[]>;
   skills(): Promise<{ name: string; description: string; plugin: string }[]>;
   /** All of one skill, or `undefined` if there is none of that name. Needs `fs:read`. */
   readSkill(name: string): Promise<Skill | undefined>;

@@ -48,6 +48,8 @@ export interface Subagent {
   aliases?: readonly string[];
   /** Used unless `subagents.<name>.model_role` is set. */
   modelRole?: string;
+  /** The model runs it by this name with the tool `workflow`, and its task is `{ args }` as JSON. */
+  workflow?: string;
   factory: SubagentFactory;
 }
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { definePlugin, defineTool, listWithin, searchList } from "../../sdk/index.js";
+import { workflowTool } from "./workflow.js";
 
 const DAY = 24 * 60 * 60;
 const SEARCH = "search_subagents";
@@ -51,6 +52,13 @@ export default definePlugin(
       },
     });
     const tools = isWhole ? [task] : [task, search];
-    return { toolGroups: [{ name: "task", tools: subagents.length > 0 ? tools : [] }] };
+    const { toolGroups = [], hooks } = await workflowTool(
+      ctx.services.catalog,
+      ctx.config.max_bytes,
+    );
+    return {
+      toolGroups: [{ name: "task", tools: subagents.length > 0 ? tools : [] }, ...toolGroups],
+      hooks,
+    };
   },
 );

@@ -4,6 +4,7 @@ import type { Need } from "../needs.js";
 import { connectionsOfCommand } from "../programs/network.js";
 import type { DeclaredAgent } from "../subagents.js";
 import { toolsMeant } from "../tool-names.js";
+import type { Workflow } from "./workflow-file.js";
 
 const BY_TOOL = {
   write_file: ["fs:write", "writes files"],
@@ -46,6 +47,16 @@ export function agentNeeds(agent: DeclaredAgent): Need[] {
     })),
   );
   return [...own, ...hosts];
+}
+
+/** What the bundle's own agents need is counted with those. */
+export function workflowNeeds({ name, usesGeneralAgent }: Workflow): Need[] {
+  const who = `the workflow ${name} starts subagents`;
+  const all = usesGeneralAgent ? Object.values(BY_TOOL).map(([permission]) => permission) : [];
+  return [...new Set(["subagent", "fs:read", ...all])].map((permission) => ({
+    permission,
+    reason: permission === "subagent" || !usesGeneralAgent ? who : `${who} that have every tool`,
+  }));
 }
 
 /** `Bash(git diff:*)` needs only that command, and `WebFetch(domain:example.org)` that host. */

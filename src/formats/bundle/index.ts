@@ -7,7 +7,7 @@ import { fillText } from "../hooks/placeholders.js";
 import { describeLanguageServer, EDIT_SECONDS } from "../lsp/definition.js";
 import { mcpContributions } from "../mcp/index.js";
 import { subagentOf } from "../subagents.js";
-import { toolNeeds } from "./agent-needs.js";
+import { toolNeeds, workflowNeeds } from "./agent-needs.js";
 import { mentionsIn } from "./command-files.js";
 import { commandOf } from "./commands.js";
 import { withExclusions, withSettings } from "./hooks.js";
@@ -17,6 +17,7 @@ import { addressOf, containerNotice, usableServers, writtenServers } from "./ser
 import { configOf } from "./settings.js";
 import { type BundleSetup, valuesFor } from "./setup.js";
 import { linesOfSkills, skillFiller } from "./shell-lines.js";
+import { workflowCommands, workflowSubagents } from "./workflows.js";
 
 export { bundleNeeds } from "./needs.js";
 export { readBundle } from "./read.js";
@@ -58,8 +59,12 @@ export function bundlePlugin(bundle: Bundle, adapter: AdapterOptions): Plugin {
     return {
       ...hooked,
       ...served,
-      commands: [...commands, ...(served.commands ?? []).filter(isFree)],
-      subagents: [...agents, ...(hooked.subagents ?? [])],
+      commands: [
+        ...commands,
+        ...workflowCommands(setup),
+        ...(served.commands ?? []).filter(isFree),
+      ],
+      subagents: [...agents, ...workflowSubagents(setup), ...(hooked.subagents ?? [])],
       skills: [...bundle.skills, ...bundle.commandSkills].map((skill) => ({
         ...skill,
         instructions: fill(skill.instructions),
@@ -129,6 +134,7 @@ function permissionsOf(bundle: Bundle): string[] {
     ...(readsFiles ? ["fs:read"] : []),
     ...servers.flatMap((server) => addressOf(server, bundle)),
     ...agents.flatMap(toolNeeds).map(({ permission }) => permission),
+    ...bundle.workflows.flatMap(workflowNeeds).map(({ permission }) => permission),
   ];
   return [...new Set(permissions)];
 }
@@ -151,6 +157,7 @@ export function describeBundle(bundle: Bundle): Record<"brings" | "runs" | "noti
     command: commands.length,
     agent: agents.length,
     skill: skills.length,
+    workflow: bundle.workflows.length,
   }).filter(([, count]) => count > 0);
   return {
     brings: [
@@ -164,6 +171,7 @@ export function describeBundle(bundle: Bundle): Record<"brings" | "runs" | "noti
         ({ name, url, command }) => `MCP server ${name}: ${url ?? command?.join(" ")}`,
       ),
       ...bundle.languageServers.map(describeLanguageServer),
+      ...bundle.workflows.map(({ name, file }) => `workflow ${name}: ${file}`),
       ...commands.flatMap(({ name, lines }) => lines.map((line) => `/${name}: ${line}`)),
       ...linesOfSkills(bundle).map(({ name, line }) => `skill ${name}: ${line}`),
     ],

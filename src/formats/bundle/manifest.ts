@@ -22,6 +22,7 @@ export interface BundleManifest {
   commands: string[];
   agents: string[];
   skills: string[];
+  workflows: string[];
   context: string[];
   hooks: Part[];
   servers: Part[];
@@ -36,16 +37,13 @@ const FILES = { claude: ".claude-plugin/plugin.json", gemini: "gemini-extension.
 
 const UNUSED_KEYS = {
   claude: [
-    ...["outputStyles", "workflows", "monitors", "themes", "experimental"],
+    ...["outputStyles", "monitors", "themes", "experimental"],
     ...["channels", "dependencies", "settings"],
   ],
   gemini: ["plan", "themes", "migratedTo", "hooks"],
 };
 const UNUSED_FILES = {
-  claude: [
-    ...["output-styles/", "workflows/", "monitors/", "themes/", "bin/"],
-    ...["settings.json"],
-  ],
+  claude: [...["output-styles/", "monitors/", "themes/", "bin/"], ...["settings.json"]],
   gemini: ["policies/"],
 };
 
@@ -68,6 +66,7 @@ const claudeShape = z.object({
   commands: paths,
   agents: paths,
   skills: paths,
+  workflows: paths,
   hooks: parts,
   mcpServers: parts,
   lspServers: parts,
@@ -117,6 +116,7 @@ function claude(value: unknown, folder: Folder): Fields {
     commands: given.commands ?? present("commands"),
     agents: given.agents ?? present("agents"),
     skills: skills.length === 0 && folder.has("SKILL.md") ? ["."] : skills,
+    workflows: given.workflows ?? present("workflows"),
     context: [],
     hooks: [...present("hooks/hooks.json"), ...(given.hooks ?? [])],
     servers: [...present(".mcp.json"), ...mcpServers],
@@ -135,6 +135,7 @@ function gemini(value: unknown, folder: Folder): Fields {
     commands: present("commands"),
     agents: present("agents"),
     skills: present("skills"),
+    workflows: [],
     context: named ?? present("GEMINI.md"),
     hooks: present("hooks/hooks.json"),
     servers: [{ mcpServers }],

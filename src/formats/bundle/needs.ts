@@ -2,7 +2,7 @@
 import type { LanguageServer } from "../lsp/definition.js";
 import { installationOf } from "../mcp/installers.js";
 import { type Need, needs } from "../needs.js";
-import { agentNeeds } from "./agent-needs.js";
+import { agentNeeds, workflowNeeds } from "./agent-needs.js";
 import { needsOfPrograms } from "./program-needs.js";
 import type { Bundle } from "./read.js";
 import { addressOf, fetchesItsCode, writtenServers } from "./servers.js";
@@ -15,6 +15,7 @@ export { toolNeeds as agentNeeds } from "./agent-needs.js";
  */
 const PARTS: ((bundle: Bundle) => Need[] | Promise<Need[]>)[] = [
   ({ agents }) => agents.flatMap(agentNeeds),
+  ({ workflows }) => workflows.flatMap(workflowNeeds),
   serverNeeds,
   needsOfPrograms,
   ({ languageServers }) => languageServers.flatMap(languageServerNeeds),

@@ -13,6 +13,7 @@ import { readHooks } from "./hooks.js";
 import { readLanguageServers } from "./language-files.js";
 import { type BundleManifest, readManifest } from "./manifest.js";
 import { type Merged, withOtherManifests } from "./merge.js";
+import { readWorkflows, type Workflow } from "./workflow-file.js";
 
 /** A plugin or an extension of another product, as data. */
 export interface Bundle extends Merged {
@@ -24,6 +25,7 @@ export interface Bundle extends Merged {
   agents: DeclaredAgent[];
   /** The commands that the model may invoke. */
   commandSkills: Skill[];
+  workflows: Workflow[];
   context: string;
   /** What is left out, and why. */
   notices: string[];
@@ -69,6 +71,7 @@ export function readBundle(root: string, fallbackName: string): Bundle {
       .filter(({ name }) => !skills.some((skill) => skill.name === name))
       .flatMap(skillOf),
     agents: unique("agents", readAgents(folder, manifest.agents, name), folder),
+    workflows: unique("workflows", readWorkflows(folder, manifest.workflows).map(prefixed), folder),
     context: readContext(folder, manifest.context),
     notices: [...new Set(folder.notices)],
   };

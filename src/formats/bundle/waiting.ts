@@ -52,6 +52,11 @@ const LATER_PARTS: Record<string, Part> = {
     isIn: ({ languageServers }) => languageServers.length > 0,
     without: (bundle) => ({ ...bundle, languageServers: [] }),
   },
+  workflows: {
+    title: "workflows",
+    isIn: ({ workflows }) => workflows.length > 0,
+    without: (bundle) => ({ ...bundle, workflows: [] }),
+  },
 };
 
 /** The keys that a pin must have for all of the bundle to run. */

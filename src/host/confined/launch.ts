@@ -27,34 +27,38 @@ const GUEST_PACKAGES = [
 // The unit of -f is 512 bytes or 1024, depending on the shell.
 const WITH_LIMITS = `ulimit -c 0; ulimit -f ${LARGEST_FILE_MB * 1024}; exec "$@"`;
 
-/** How to start a plugin's process: under Node's permission flag, in the OS sandbox if one works. */
+/**
+ * How to start a plugin's process: under Node's permission flag, in the OS sandbox if one works.
+ * Without a `dataDir`, it can write nowhere.
+ */
 export async function launchOf(
-  { code, dataDir, grants, memoryMb }: LaunchOptions,
+  { code, dataDir, grants, memoryMb }: Omit<LaunchOptions, "dataDir"> & { dataDir?: string },
   script: readonly string[] = [GUEST],
 ): Promise<Launch> {
   const isSandboxed = await canSandbox();
-  mkdirSync(dataDir, { recursive: true, mode: 0o700 });
-  const data = realpathSync(dataDir);
+  if (dataDir) mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+  const write = dataDir ? [realpathSync(dataDir)] : [];
+  const [home = "/"] = write;
   const libraries = GUEST_PACKAGES.flatMap((name) => packagePlaces(name, HOST));
   const read = [
     ...new Set([join(HOST, "dist"), join(HOST, "package.json"), ...libraries, ...code]),
   ];
   const node = [
     process.execPath,
-    ...permissionFlags([...read, data], data, isSandboxed),
+    ...permissionFlags([...read, ...write], write, isSandboxed),
     `--max-old-space-size=${memoryMb}`,
     "--no-warnings",
     ...script,
   ];
   const launch = {
     argv: node,
-    cwd: data,
+    cwd: home,
     // Without HOME, `os.homedir()` throws in the sandbox, and many libraries call it.
-    env: { HOME: data, ...grantedVariables(grants), ...standInsFor(grants, process.env) },
+    env: { HOME: home, ...grantedVariables(grants), ...standInsFor(grants, process.env) },
     hasNoInput: true,
     hasWire: true,
   };
-  const seen = { read, write: [data], hidden: [], readOnly: [], network: false };
+  const seen = { read, write, hidden: [], readOnly: [], network: false };
   const inner = isSandboxed ? await confine(launch, seen, { sees: "node" }) : launch;
   const argv = ["/bin/sh", "-c", WITH_LIMITS, "tenon", ...inner.argv];
   const reserved = Number.parseInt(process.versions.node, 10) > 22 ? CODE_RANGE_MB : 0;
@@ -71,7 +75,11 @@ function grantedVariables(grants: readonly string[]): Record<string, string> {
   );
 }
 
-function permissionFlags(read: readonly string[], write: string, isSandboxed: boolean): string[] {
+function permissionFlags(
+  read: readonly string[],
+  write: readonly string[],
+  isSandboxed: boolean,
+): string[] {
   const knows = (flag: string): boolean => process.allowedNodeEnvironmentFlags.has(flag);
   const readable = patterns(read);
   const starred = readable.find((pattern) => pattern.endsWith("*"));
@@ -83,7 +91,7 @@ function permissionFlags(read: readonly string[], write: string, isSandboxed: bo
   return [
     knows("--permission") ? "--permission" : "--experimental-permission",
     ...readable.map((pattern) => `--allow-fs-read=${pattern}`),
-    ...patterns([write]).map((pattern) => `--allow-fs-write=${pattern}`),
+    ...patterns(write).map((pattern) => `--allow-fs-write=${pattern}`),
     // The wire is a socket. It is the OS sandbox that keeps a plugin off the network.
     ...(knows("--allow-net") ? ["--allow-net"] : []),
     // SQLite opens files without asking the flag.

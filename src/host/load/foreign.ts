@@ -2,6 +2,7 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { isFile } from "../../base/files.js";
+import type { Invocation } from "../../extensions.js";
 import type { AdapterOptions, BundleServers } from "../../formats/adapter.js";
 import type { Bundle } from "../../formats/bundle/read.js";
 import { extensionsOf } from "../../formats/lsp/definition.js";
@@ -18,6 +19,7 @@ import { installedFolder } from "../lock/lock-file.js";
 import { checkPinsOf } from "../lock/tool-pins.js";
 import type { HostOptions } from "../options.js";
 import { forReplay } from "../services/checks.js";
+import { currentCall } from "../services/current-call.js";
 import { adapterPrograms } from "./adapter-programs.js";
 import { firstFor, noteExtensions } from "./languages.js";
 
@@ -151,6 +153,10 @@ export function adapterOptions(
       }
     },
     ...adapterPrograms(candidate, found, options),
+    async runWorkflow(start, show) {
+      const { runWorkflow } = await import("../confined/workflow/index.js");
+      return runWorkflow(start, currentCall(name) as Invocation, options, show);
+    },
     hookServices: (services) => (options.isReplay ? forReplay(services) : services),
   };
 }

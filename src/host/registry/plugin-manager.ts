@@ -63,6 +63,10 @@ export class PluginManager {
         tools: async () => this.registry.tools.map(({ info, plugin }) => ({ ...info, plugin })),
         subagents: async () =>
           this.registry.subagents.filter(({ isListed }) => isListed).map(listed),
+        workflows: async () =>
+          this.registry.subagents.flatMap(({ workflow, description, name }) =>
+            workflow ? { name: workflow, description, subagent: name } : [],
+          ),
         skills: async () => this.registry.skills.map((one) => listed({ ...one.skill, ...one })),
         readSkill: async (name) =>
           structuredClone(this.registry.skills.find(({ skill }) => skill.name === name)?.skill),

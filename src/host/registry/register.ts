@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { withDeadline } from "../../base/deadline.js";
 import { messageOf, TenonError } from "../../base/errors.js";
-import { freeze, type Json, toJson } from "../../base/json.js";
+import { freeze, type Json, own, toJson } from "../../base/json.js";
 import { parse, strict } from "../../base/strict.js";
 import type {
   BuiltSubagent,
@@ -22,6 +22,7 @@ import { holding } from "./holds.js";
 import { traced } from "./traced.js";
 
 const LONGEST_ASKED = 600;
+const DAY = 24 * 60 * 60;
 
 /** A subagent's factory runs once for each version, however often the registry is made anew. */
 const factories = new WeakMap<Offer["subagents"][number], Promise<SubagentOffer>>();
@@ -150,11 +151,14 @@ export function registerSubagent(
     name,
     fullName: `${plugin}:${offer.name}`,
     aliases: offer.aliases ?? [],
-    isListed: !loaded.candidate.isBuiltInSubagent || name === plugin,
+    isListed: !offer.workflow && (!loaded.candidate.isBuiltInSubagent || name === plugin),
+    workflow: offer.workflow,
     description: offer.description,
     plugin,
     role,
-    timeout: settings.timeout,
+    isRoleConfigured: settings.model_role !== undefined,
+    // Each of a workflow's agents may take the time that one subagent has.
+    timeout: offer.workflow && !own(context.options.subagents, name) ? DAY : settings.timeout,
     hold: (work) => holding(loaded, work),
     build: () =>
       build().catch((cause) => {

@@ -143,6 +143,9 @@ export class Reloader {
 
   private catalog(): string {
     const { subagents, skills } = this.manager.registry;
-    return JSON.stringify([subagents.map(({ name, description }) => [name, description]), skills]);
+    return JSON.stringify([
+      subagents.map(({ name, description, workflow }) => [name, description, workflow]),
+      skills,
+    ]);
   }
 }

@@ -95,6 +95,7 @@ const TABLE: Table = {
 
   "catalog.tools": { needs: "nothing", params: [] },
   "catalog.subagents": { needs: "nothing", params: [] },
+  "catalog.workflows": { needs: "nothing", params: [] },
   "catalog.skills": { needs: "nothing", params: [] },
   "catalog.readSkill": { needs: "fs:read", params: [argument("name", text)] },
 

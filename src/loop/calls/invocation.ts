@@ -3,7 +3,7 @@ import type { Clock } from "../../base/deadline.js";
 import { invalidArgument, TenonError } from "../../base/errors.js";
 import { freeze, type Json, toJson } from "../../base/json.js";
 import type { Awaitable } from "../../base/schema.js";
-import type { Invocation } from "../../extensions.js";
+import type { Invocation, SpawnOptions } from "../../extensions.js";
 import { type Draft, entry } from "../../log/events.js";
 import { isAttached } from "../../log/files.js";
 import { compacted } from "../../log/messages.js";
@@ -11,7 +11,7 @@ import type { Call, Message, ThreadState, TreeUsage } from "../../sdk/index.js";
 import { callerOf, metadataOf } from "../caller.js";
 import { embed, generate } from "../model/plugin-models.js";
 import { isAlteredInLog, readSecrets } from "../run-secrets.js";
-import { type Code, type Scope, withAuthor } from "../scope.js";
+import { type Code, type Scope, throwIfStopped, withAuthor } from "../scope.js";
 import type { Activity } from "./activity.js";
 import { ask } from "./ask.js";
 import { dispatch } from "./dispatch.js";
@@ -52,6 +52,17 @@ export function createInvocation(
     });
   };
 
+  const startChild = (
+    subagent: string,
+    task: string,
+    ...options: SpawnOptions[]
+  ): Promise<string> =>
+    act(() => {
+      const step = activity.enclosingSteps().at(-1)?.key;
+      const key = keyFor("spawn", subagent, task, ...options);
+      return spawn(scope, plugin, key, subagent, task, { step, ...options[0] });
+    });
+
   const call: Call = {
     signal,
     threadId: thread.id,
@@ -80,11 +91,7 @@ export function createInvocation(
           authors,
         });
       }),
-    spawn: (subagent, task) =>
-      act(() => {
-        const step = activity.enclosingSteps().at(-1)?.key;
-        return spawn(scope, plugin, keyFor("spawn", subagent, task), subagent, task, step);
-      }),
+    spawn: (subagent, task) => startChild(subagent, task),
     ask: (question) => act(() => ask(scope, keyFor("ask", question), question)),
     step: (key, fn) =>
       activity.step(key, () =>
@@ -105,6 +112,8 @@ export function createInvocation(
     actingFor: scope.actingFor,
     approved: code.approved ?? [],
     flow,
+    spawn: (subagent, task, options) =>
+      startChild(subagent, task, options).finally(() => throwIfStopped(scope)),
     generate: (request) =>
       activity.loopWork(() => generate(scope, plugin, keyFor("generate"), request)),
     embed: (role, values) => activity.loopWork(() => embed(scope, plugin, role, values)),

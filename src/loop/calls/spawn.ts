@@ -1,14 +1,24 @@
 import { untilAborted } from "../../base/deadline.js";
 import { invalidArgument, TenonError } from "../../base/errors.js";
 import { suggest } from "../../base/names.js";
-import type { BuiltSubagent, RegisteredSubagent, RegisteredTool } from "../../extensions.js";
+import { outputInstruction } from "../../base/typed-output.js";
+import type {
+  BuiltSubagent,
+  RegisteredSubagent,
+  RegisteredTool,
+  SpawnOptions,
+} from "../../extensions.js";
 import type { Draft } from "../../log/events.js";
 import { textOf } from "../../sdk/messages.js";
 import type { Outcome } from "../../sdk/outcome.js";
 import { agentLoop } from "../loop.js";
 import { type Ending, runThread } from "../run-thread.js";
 import { type Agent, narrowed, type Scope, Suspension, withAuthor } from "../scope.js";
+import { childSchema } from "./child-schema.js";
 import { markPlugin } from "./flow.js";
+
+/** `step` is the key of the `call.step` in which it is started. */
+type ChildOptions = SpawnOptions & { step?: string | undefined };
 
 /** Runs a subagent in a child thread. The child's id follows from `key`, so a resume finds it. */
 export async function spawn(
@@ -17,14 +27,14 @@ export async function spawn(
   key: string,
   name: string,
   task: string,
-  step?: string,
+  options: ChildOptions = {},
 ): Promise<string> {
   const thread = parent.journal.tree.thread(`${parent.thread.id}/${encodeURIComponent(key)}`);
   if (thread.outcome && thread.outcome.status !== "waiting") return answerOf(name, thread.outcome);
 
   await parent.extensions.require("subagent", caller, parent.actingFor);
   const subagent = findSubagent(parent, name, task);
-  return subagent.hold(() => runChild(parent, caller, thread, subagent, task, step));
+  return subagent.hold(() => runChild(parent, caller, thread, subagent, task, options));
 }
 
 async function runChild(
@@ -33,25 +43,29 @@ async function runChild(
   thread: Scope["thread"],
   subagent: RegisteredSubagent,
   task: string,
-  step: string | undefined,
+  { step, role, output }: ChildOptions,
 ): Promise<string> {
   const { name } = subagent;
   markPlugin(parent, subagent.plugin);
   const built = await untilAborted(subagent.build(), parent.signal);
+  const chosen = role && !subagent.isRoleConfigured ? { role } : {};
   const scope: Scope = {
     ...parent,
     thread,
-    agent: agentOf(parent, subagent, built),
+    agent: { ...agentOf(parent, subagent, built), ...chosen },
     actingFor: [...withAuthor(parent, parent.actingFor, caller), subagent.plugin],
     inside: [],
     depth: parent.depth + 1,
   };
   const overrun = `The subagent ${name} did not finish in ${subagent.timeout} s. Raise subagents.${name}.timeout.`;
-  const work =
-    "run" in built ? (within: Scope) => runCode(within, subagent, built, overrun) : agentLoop;
+  const schema = output && childSchema(output);
+  const work = (within: Scope): Promise<Ending> =>
+    "run" in built ? runCode(within, subagent, built, overrun) : agentLoop(within, schema);
+  const isNew = thread.messages.length === 0;
   const outcome = await runThread(scope, {
-    text: thread.messages.length === 0 ? task : undefined,
-    started: step === undefined ? {} : { step },
+    text: isNew ? task : undefined,
+    instruction: isNew && output ? outputInstruction(output) : undefined,
+    started: { step, role, output },
     deadline: { seconds: subagent.timeout, message: overrun },
     work,
   });

@@ -149,7 +149,8 @@ export class Playback {
   private async repeat(scope: Scope, call: NestedCall, plugin: string): Promise<unknown> {
     await this.turn(scope, call.seq);
     if (call.kind === "tool") return dispatch(scope, { ...call, id: call.key });
-    if (call.kind === "spawn") return spawn(scope, plugin, call.key, call.subagent, call.task);
+    if (call.kind === "spawn")
+      return spawn(scope, plugin, call.key, call.subagent, call.task, call.options);
     if (call.kind === "ask") return ask(scope, call.key, call.question);
     return this.count(scope, call);
   }

@@ -1,6 +1,7 @@
 // What a replay takes from a log: what people, models and tools put in, before any hook touched it.
 
 import { appendTo, type Json } from "../../base/json.js";
+import type { SpawnOptions } from "../../extensions.js";
 import type { Args } from "../../log/event-fields.js";
 import type { Entry, EventData } from "../../log/events.js";
 import { type Edit, revertPatch } from "../../log/patch.js";
@@ -35,7 +36,7 @@ export type RecordedSteering = Recorded<string> & { id: string; steps: number; l
 /** Something that a tool or a subagent did through its `call`. */
 export type NestedCall = { seq: number; key: string } & (
   | { kind: "tool"; tool: string; args: Args; authors: readonly string[] }
-  | { kind: "spawn"; subagent: string; task: string }
+  | { kind: "spawn"; subagent: string; task: string; options: SpawnOptions }
   | { kind: "ask"; question: string }
   | { kind: "generate"; model: string; usage: Usage; plugin?: string }
 );
@@ -184,6 +185,7 @@ export class Recording {
       key,
       subagent: start.data.agent,
       task: input.value,
+      options: { role: start.data.role, output: start.data.output },
     } as const;
     this.addNested(event.threadId.slice(0, slash), spawn);
   }
