@@ -1,4 +1,5 @@
 // Lists for a model, such as of skills or subagents: as much as fits, and a search for the rest.
+import { appendTo } from "./json.js";
 
 export interface ListEntry {
   name: string;
@@ -50,9 +51,12 @@ export function listWithin(
   const names = entries.map(({ name }) => name);
   const withNames = (count: number, others: string): string =>
     `${cut(count, SHORTEST)}\nOthers: ${others}`.trimStart();
-  const named = (count: number): string => withNames(count, names.slice(count).join(", "));
-  const described = largest(names.length - 1, (count) => bytesOf(named(count)) <= bytes);
-  if (described >= 0) return { text: named(described), isWhole: false };
+  for (const abridge of [(all: string[]) => all, grouped, byPrefix]) {
+    const text = (count: number): string =>
+      withNames(count, abridge(names.slice(count)).join(", "));
+    const described = largest(names.length - 1, (count) => bytesOf(text(count)) <= bytes);
+    if (described >= 0) return { text: text(described), isWhole: false };
+  }
 
   const first = largest(names.length - 1, (count) => bytesOf(cut(count, SHORTEST)) <= bytes / 4);
   const room = bytes - bytesOf(withNames(first, ""));
@@ -73,6 +77,18 @@ export function namesWithin(names: readonly string[], bytes: number): string {
       0,
       largest(names.length, (count) => bytesOf(joined(count)) <= bytes),
     ),
+  );
+}
+
+/** `git:{commit, push}` for `git:commit` and `git:push`. */
+function grouped(names: readonly string[]): string[] {
+  const groups = new Map<string, string[]>();
+  for (const name of names) {
+    const at = name.indexOf(":") + 1;
+    appendTo(groups, name.slice(0, at), name.slice(at));
+  }
+  return [...groups].flatMap(([prefix, ends]) =>
+    prefix && ends.length > 1 ? `${prefix}{${ends.join(", ")}}` : ends.map((end) => prefix + end),
   );
 }
 

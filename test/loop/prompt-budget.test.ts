@@ -60,6 +60,8 @@ test("with 100 bundles and 500 tools, the first request is small, and everything
       (request) => calling(request.tools.at(-1)),
       calling("search_skills", { query: wordOf(187) }),
       (request) => calling("invoke_skill", { name: first(request) }),
+      calling("search_skills", { query: wordOf(293) }),
+      (request) => calling("invoke_skill", { name: first(request) }),
       find(695),
       calling("search_subagents", { query: wordOf(398) }),
       (request) => calling("task", { subagent_type: first(request), description: "Go." }),
@@ -70,8 +72,8 @@ test("with 100 bundles and 500 tools, the first request is small, and everything
   const sent = sentTo(model);
   const { results } = await run();
   expect(bytesOf(JSON.stringify(sent[0]))).toBeLessThan(40_000);
-  const used = [1, 3, 4, 6].map((at) => /[A-Z]+-\d+/.exec(results[at].output)?.[0]);
-  expect(used).toEqual(["RAN-437", "SKILL-187", "CONTEXT-95", "AGENT-398"]);
+  const used = [1, 3, 5, 6, 8].map((at) => /[A-Z]+-\d+/.exec(results[at].output)?.[0]);
+  expect(used).toEqual(["RAN-437", "SKILL-187", "COMMAND-293", "CONTEXT-95", "AGENT-398"]);
 }, 60_000);
 
 test("up to the limit all is offered, and tools that are too large are past it", async () => {
@@ -210,6 +212,7 @@ test.each([
   [10, /- kit9:s9: Étale.*you\. $/],
   [30, /- kit9:s29: Étale.{60,}…$/],
   [200, /^- kit0:s0: Étale.*\nOthers: .*kit9:s199$/s],
+  [500, /Others: .*kit9:\{.*s499\}/s],
   [2000, /^- kit0:s0: Étale.*\nOthers: .*kit9:\*/s],
 ])("a list of %i entries is shortened no more than it must be", (count, shape) => {
   const entries = range(count).map((n) => ({
