@@ -4,6 +4,8 @@ import { bytesOf, listWithin } from "../../src/base/listing.js";
 import { claude, gemini, markdown, under } from "../formats/bundle/support.js";
 import { agent, calling, pluginOf, toolOf } from "../support/agent.js";
 import { onBothStores } from "../support/both-stores.js";
+import { scriptedServer } from "../support/providers/scripted-server.js";
+import { KEY, service } from "../support/providers/services.js";
 
 const FILLER = "Use it when the coast is new to you. ".repeat(8);
 const range = (count: number) => Array.from({ length: count }, (_, n) => n);
@@ -113,6 +115,25 @@ test("a found tool stays, at the end of the list, after compaction, a restart an
     requests: 4,
     difference: undefined,
   });
+});
+
+test("within a service's limit on tools, the search and the latest finds stay", async () => {
+  const { type, wire, model } = service("openai-compatible");
+  const refuse = ({ tools }) => tools.length > 20 && "'tools' : maximum number of items is 20";
+  const eight = (from: number) => range(8).map((n) => from + n);
+  const finds = [100, 150].map((from) =>
+    calling("find_tools", { query: eight(from).map(wordOf).join(" ") }),
+  );
+  const { url, requests } = await scriptedServer({ ...wire, refuse }, [...finds, "Done."]);
+  const providers = { lab: { type, base_url: url, api_key: KEY } };
+  const config = { providers, models: { default: `lab:${model}` }, tools: { max_offered: 10 } };
+  const { run } = await agent({ script: null, tools: toolsOf(200), config });
+  expect((await run()).text).toBe("Done.");
+  const names = requests.at(-1).body.tools.map((tool) => tool.function.name);
+  expect(names).toHaveLength(20);
+  expect(names).toEqual(
+    expect.arrayContaining(["find_tools", ...[100, 150].flatMap(eight).map((n) => `t${n}`)]),
+  );
 });
 
 test("a tool that was not offered runs when it is called by name, and is offered from then on", async () => {
