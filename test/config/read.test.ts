@@ -37,6 +37,7 @@ test.each([
     expect(settings.name).toBe("café");
     expect(settings.tools).toEqual({
       timeout: 5,
+      max_offered: 64,
       flow: {},
       groups: { execution: { enabled: false, shell: "sh" } },
     });
