@@ -235,7 +235,7 @@ test("the review shows the servers, and an older pin waits for it", async () => 
   const shown = describeReview(review);
   expect(shown).toContain("language server go, for .go: npx --registry");
   expect(shown).toMatch(/language server bad is left out.*extensionToLanguage/);
-  expect(shown).toMatch(/net:.*the language server go downloads/);
+  expect(shown).toMatch(/net:.*\s+because the language server go downloads/);
 
   const lock = JSON.parse(readFileSync(join(dir, "tenon.lock"), "utf8"), (key, value) =>
     key === "parts" ? undefined : value,
