@@ -42,6 +42,7 @@ export const FOREIGN_NAMES: Readonly<Record<string, Names>> = {
   workflow: { claude: "Workflow" },
   invoke_skill: { claude: "Skill", gemini: "activate_skill" },
   search_skills: { covers: ["Skill", "activate_skill"] },
+  search_subagents: { covers: ["Agent", "Task"] },
 };
 
 /** Tenon's name for the tool that a product calls `name`. */
