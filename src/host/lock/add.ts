@@ -132,7 +132,8 @@ async function reviewAll(
   const reviews: Reviewed[] = [];
   for (const { name: listedAs, entry } of pluginsAt(place)) {
     if (updates && listedAs && listedAs !== given) continue;
-    const found = foundAt(listedAs ?? parse(fetched?.facts.folder ?? source).name, place, entry);
+    const fileName = parse(fetched?.facts.folder ?? source).name.replace(/^\./, "");
+    const found = foundAt(listedAs ?? fileName, place, entry);
     if (found.problem) throw new Error(found.problem);
     if (found.format === "bundle" && !listedAs) {
       const own = await bundleName(found, options);
