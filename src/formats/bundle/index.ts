@@ -8,6 +8,7 @@ import { describeLanguageServer, EDIT_SECONDS } from "../lsp/definition.js";
 import { mcpContributions } from "../mcp/index.js";
 import { subagentOf } from "../subagents.js";
 import { toolNeeds, workflowNeeds } from "./agent-needs.js";
+import { withBin } from "./bin.js";
 import { mentionsIn } from "./command-files.js";
 import { commandOf } from "./commands.js";
 import { withExclusions, withSettings } from "./hooks.js";
@@ -92,7 +93,7 @@ async function hooksOf(setup: BundleSetup): Promise<Contributions> {
     { ...adapter, variables: () => ({ ...adapter.variables(), ...variables }) },
     { ...ctx, services: adapter.hookServices(ctx.services) },
   );
-  return { ...rest, hooks: withExclusions(hooks, bundle.manifest.excludeTools) };
+  return { ...rest, hooks: withExclusions(withBin(hooks, setup), bundle.manifest.excludeTools) };
 }
 
 async function serversOf(setup: BundleSetup): Promise<Contributions> {
@@ -162,6 +163,7 @@ export function describeBundle(bundle: Bundle): Record<"brings" | "runs" | "noti
   return {
     brings: [
       ...counts.map(([what, count]) => `${count} ${what}${count === 1 ? "" : "s"}`),
+      ...(bundle.hasBin ? ["programs in bin/"] : []),
       ...(context ? ["text for the system prompt"] : []),
       ...manifest.excludeTools.map((entry) => `a ban on ${entry}`),
     ],

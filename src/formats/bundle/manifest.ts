@@ -43,7 +43,7 @@ const UNUSED_KEYS = {
   gemini: ["plan", "themes", "migratedTo", "hooks"],
 };
 const UNUSED_FILES = {
-  claude: [...["output-styles/", "monitors/", "themes/", "bin/"], ...["settings.json"]],
+  claude: [...["output-styles/", "monitors/", "themes/"], ...["settings.json"]],
   gemini: ["policies/"],
 };
 

@@ -17,6 +17,8 @@ const PARTS: ((bundle: Bundle) => Need[] | Promise<Need[]>)[] = [
   ({ agents }) => agents.flatMap(agentNeeds),
   ({ workflows }) => workflows.flatMap(workflowNeeds),
   serverNeeds,
+  ({ hasBin }) =>
+    needs(hasBin ? ["shell"] : [], "its bin/ goes on the path of the agent's commands"),
   needsOfPrograms,
   ({ languageServers }) => languageServers.flatMap(languageServerNeeds),
 ];

@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
 import { messageOf } from "../../base/errors.js";
-import { isFile } from "../../base/files.js";
+import { isFile, isFolder } from "../../base/files.js";
 import { isRecord } from "../../base/json.js";
 import type { Skill } from "../../sdk/services.js";
 import type { LanguageServer } from "../lsp/definition.js";
@@ -27,6 +27,8 @@ export interface Bundle extends Merged {
   commandSkills: Skill[];
   workflows: Workflow[];
   context: string;
+  /** Its `bin/` is on the path of commands. */
+  hasBin: boolean;
   /** What is left out, and why. */
   notices: string[];
 }
@@ -72,6 +74,7 @@ export function readBundle(root: string, fallbackName: string): Bundle {
       .flatMap(skillOf),
     agents: unique("agents", readAgents(folder, manifest.agents, name), folder),
     workflows: unique("workflows", readWorkflows(folder, manifest.workflows).map(prefixed), folder),
+    hasBin: manifest.product === "claude" && !merged.writtenFor && hasBin(folder),
     context: readContext(folder, manifest.context),
     notices: [...new Set(folder.notices)],
   };
@@ -82,6 +85,11 @@ function readSkills(folder: Folder, paths: readonly string[]): Skill[] {
     .flatMap((path) => folder.attempt(path, () => folder.locate(path.replace(/SKILL\.md$/, ""))))
     .map((path) => ({ path, boundary: folder.root, isLenient: true }));
   return findSkills(dirs, { warn: folder.warn, debug() {} });
+}
+
+function hasBin(folder: Folder): boolean {
+  const [real] = folder.has("bin") ? folder.attempt("bin", () => folder.locate("bin")) : [];
+  return real !== undefined && isFolder(real);
 }
 
 function readServers(folder: Folder, { servers, file }: BundleManifest): Record<string, unknown> {

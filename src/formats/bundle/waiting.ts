@@ -31,6 +31,11 @@ const LATER_PARTS: Record<string, Part> = {
       commands: bundle.commands.filter(({ isMended }) => !isMended),
     }),
   },
+  bin: {
+    title: "programs in bin/",
+    isIn: ({ hasBin }) => hasBin,
+    without: (bundle) => ({ ...bundle, hasBin: false }),
+  },
   commandSkills: {
     title: "commands for the model",
     isIn: ({ commandSkills }) => commandSkills.length > 0,

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { asAccepted, readBundle } from "../../../src/formats/bundle/index.js";
@@ -78,6 +78,20 @@ test("a bundle's hooks know its agent as plugin:agent", async (context) => {
   const { run, dir } = await bundled(bundle, { script: [task("bare"), "Ok.", "Done."] });
   await run();
   expect(readFileSync(join(dir, "seen.txt"), "utf8")).toBe('"agent_type":"kit:bare"\n'.repeat(2));
+});
+
+test("commands find the programs in bin/, if the bundle holds shell", async (context) => {
+  await needSandbox(context);
+  const output = async (grants) => {
+    const script = [calling("run_command", { command: "tide" }), "Done."];
+    const bundle = claude({ "bin/tide": "#!/bin/sh\necho High water." });
+    const { run, model, dir } = await bundled(bundle, { script, settings: { grants } });
+    chmodSync(join(dir, "plugins/kit/bin/tide"), 0o755);
+    await run();
+    return JSON.stringify(model.requests[1].messages.at(-1));
+  };
+  expect(await output({ kit: ["shell"] })).toContain("High water.");
+  expect(await output({})).toContain("not found");
 });
 
 test("under an old pin, mended agents and the model's use of commands wait", () => {
