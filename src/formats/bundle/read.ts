@@ -44,7 +44,7 @@ export function readBundle(root: string, fallbackName: string): Bundle {
   // A file of servers is a bundle by itself, and nothing beside it belongs to it.
   const isLone = isFile(root);
   const manifest = readManifest(folder);
-  const name = (manifest.name ?? fallbackName.replace(/^\./, "")).replace(/[^\w-]/g, "-");
+  const name = (manifest.name ?? fallbackName).replace(/[^\w-]/g, "-");
   const prefixed = <Item extends { name: string }>(item: Item): Item =>
     manifest.product === "claude" && !item.name.startsWith(`${name}:`)
       ? { ...item, name: `${name}:${item.name}` }
