@@ -43,7 +43,7 @@ export function mcpServers({ settings, folder }: Config, others: readonly BuiltI
         path: ["extensions", "mcp_servers", index],
         values: { secrets: secretsOf(server) },
       },
-      async import(options) {
+      import: async (options) => {
         const { checkPinsOf } = await import("../../host/lock/tool-pins.js");
         const checkPins = checkPinsOf(name, options);
         const { mcpPlugin } = await import("../../formats/mcp/index.js");
