@@ -51,7 +51,7 @@ function namesIn({ text, shell }: Script): string[] {
       ([, value = ""]) => value,
     );
     return [...shell.commands.flat().map((word) => word.text), ...assigned]
-      .filter((word) => word.length <= 1000)
+      .filter((word) => word.length <= 1000 && /[./]/.test(word))
       .map((word) => word.replace(/["']/g, "").replace(/^.*(\$\w+|[)}])(?=\/)/s, "."))
       .filter((word) => /^[^\0\n]+$/.test(word));
   }

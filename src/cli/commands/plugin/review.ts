@@ -6,6 +6,7 @@ import { exactSource, type Lack, type Review } from "../../../runtime/plugins/in
 import { indent, oneLine } from "../../display/print.js";
 
 const MOST_REASONS = 3;
+const WIDTH = 72;
 
 const TRUST: Partial<Record<Review["trust"], string>> = {
   standard: "confined",
@@ -63,11 +64,15 @@ function describeNeeds({ gets, stillLacks, previous }: Review): string[] {
     sideBySide(lacks).map(([lack, ...others]) => {
       const permissions = [lack, ...others].map(({ permission }) => permission);
       const isNew = previous && permissions.some((one) => !previous.permissions.includes(one));
-      const meaning = meaningOf(lack.permission);
-      const head = `${inline(permissions.join(", ")).padEnd(24)} ${isNew ? "NEW; " : ""}${meaning}`;
+      const title = others.length > 0 ? `${permissions.length} shell: grants` : lack.permission;
+      const head = `${inline(title).padEnd(24)} ${isNew ? "NEW; " : ""}${meaningOf(lack.permission)}`;
+      const commands =
+        others.length > 0 ? wrapped(permissions.map((one) => one.slice("shell:".length))) : [];
       const why = describeReasons([lack, ...others].flatMap(({ reasons }) => reasons));
       const warning = lack.warning ? [`WARNING: ${lack.warning}`] : [];
-      return [head, ...[...warning, ...why].map((line) => indent(inline(line)))].join("\n");
+      return [head, ...[...commands, ...warning, ...why].map((line) => indent(inline(line)))].join(
+        "\n",
+      );
     });
   const list = (title: string, lacks: readonly Lack[]): string[] =>
     lacks.length > 0 ? [`${title}:\n${indent(describe(lacks).join("\n"))}`] : [];
@@ -90,6 +95,19 @@ function sideBySide(lacks: readonly Lack[]): [Lack, ...Lack[]][] {
   const [first, ...commands] = lacks.filter(isCommand);
   const others = lacks.filter((lack) => !isCommand(lack)).map((lack): [Lack] => [lack]);
   return first ? [...others, [first, ...commands]] : others;
+}
+
+function wrapped(items: readonly string[]): string[] {
+  const lines: string[] = [];
+  for (const item of items) {
+    const last = lines.pop();
+    if (last === undefined) lines.push(item);
+    else
+      lines.push(
+        ...(last.length + item.length < WIDTH ? [`${last}, ${item}`] : [`${last},`, item]),
+      );
+  }
+  return lines;
 }
 
 function describeReasons(all: readonly string[]): string[] {
