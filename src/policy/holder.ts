@@ -20,7 +20,7 @@ export interface Holder {
   permissions: readonly string[];
   /** Those of `permissions` that reach beyond the profile, and to private addresses. */
   vouched: readonly string[];
-  /** Declared, and neither given by the trust level nor granted word for word. */
+  /** Declared, and neither given by the trust level nor granted. */
   withheld: readonly string[];
 }
 
@@ -53,7 +53,7 @@ export function holderOf(options: HolderOptions): Holder {
       else if (gives(level, permission, options.workspace)) {
         permissions.add(text);
         if (vouchesFor(level, permission)) vouched.add(text);
-      } else if (!permissions.has(text)) withheld.add(text);
+      } else if (!permissions.has(text) && !isGrantedCommand(text, grants)) withheld.add(text);
     }
   }
   return {
@@ -63,6 +63,12 @@ export function holderOf(options: HolderOptions): Holder {
     vouched: [...vouched],
     withheld: [...withheld],
   };
+}
+
+/** `shell` and `shell:git` each give `shell:git diff`. */
+function isGrantedCommand(text: string, grants: readonly string[]): boolean {
+  const gives = (grant: string): boolean => grant === "shell" || text.startsWith(`${grant} `);
+  return text.startsWith("shell:") && grants.some(gives);
 }
 
 /** Whether the holder's code runs with the host's own rights. */

@@ -199,6 +199,12 @@ test.each([
   expect(readFileSync(file, "utf8")).toMatch(/[#*] c/);
 });
 
+test("in YAML, each plugin's grants get a line of their own", () => {
+  const file = join(folder({ "tenon.yaml": "plugins:\n  enabled: [a, b]\n" }), "tenon.yaml");
+  for (const name of ["a", "b"]) grantIn(file, name, "shell");
+  expect(readFileSync(file, "utf8")).toContain("\n  grants:\n    a: [shell]\n    b: [shell]\n");
+});
+
 test("a lock of format 1 opens whole, and the parts that it never ran wait for a review", async () => {
   const lock = readFileSync(new URL("format-1/tenon.lock", import.meta.url), "utf8");
   const plugins = { enabled: ["kit", "notify", "own"], grants: { kit: ["shell", "net:*"] } };
@@ -210,6 +216,7 @@ test("a lock of format 1 opens whole, and the parts that it never ran wait for a
   const { runtime, logs } = await start();
   const pinned = runtime.plugins().filter(({ name }) => plugins.enabled.includes(name));
   expect(pinned.map(({ status }) => status)).toEqual(["loaded", "loaded", "loaded"]);
+  expect(pinned.find(({ name }) => name === "kit").withheld ?? []).toEqual([]);
   expect(logs.join("\n")).toMatch(
     /language servers.*did not run when it was pinned.*tenon plugin update kit/,
   );

@@ -10,6 +10,7 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from "yaml";
+import { isRecord } from "../../base/json.js";
 import type { Path } from "../paths.js";
 
 export { parse } from "../syntax/yaml.js";
@@ -46,7 +47,10 @@ export function insert(text: string, path: Path, value: unknown): string {
   if (parent.flow) return splice(text, last.end, last.end, `, ${item}`);
   const indent = " ".repeat(start - lineStart(text, start));
   const end = lineEnd(text, last.end);
-  return splice(text, end, end, `\n${indent}${isMap(parent) ? "" : "- "}${item}`);
+  // A section gets a line for each entry, since more will follow.
+  const line =
+    isMap(parent) && isRecord(value) ? `${key}:${block().replaceAll("\n", `\n${indent}`)}` : item;
+  return splice(text, end, end, `\n${indent}${isMap(parent) ? "" : "- "}${line}`);
 }
 
 export function remove(text: string, path: Path): string {
