@@ -7,8 +7,6 @@ import { needsOfPrograms } from "./program-needs.js";
 import type { Bundle } from "./read.js";
 import { addressOf, fetchesItsCode, writtenServers } from "./servers.js";
 
-export { toolNeeds as agentNeeds } from "./agent-needs.js";
-
 /**
  * One function for each kind of part. A need is only offered: it is held once it is granted. So a
  * new one, unlike a new permission in the manifest, does not stop a bundle that is already pinned.
