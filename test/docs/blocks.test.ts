@@ -4,7 +4,10 @@ import { readFileSync } from "node:fs";
 import { validateUIMessages } from "ai";
 import { transform } from "esbuild";
 import { describe, expect, test } from "vitest";
+import { Folder } from "../../src/formats/bundle/folder.js";
+import { readWorkflows } from "../../src/formats/bundle/workflow-file.js";
 import { parseHooks } from "../../src/formats/hooks/parse.js";
+import { parseLanguageServer } from "../../src/formats/lsp/definition.js";
 import { parseServerFile } from "../../src/formats/mcp/server-file.js";
 import { parseSkill } from "../../src/formats/skills/find-skills.js";
 import { parseAgent } from "../../src/formats/subagents.js";
@@ -27,7 +30,8 @@ const CHECKS: Record<string, (block: Block) => unknown> = {
   json: checkJson,
   markdown: checkMarkdown,
   python: checkPython,
-  js: ({ text }) => transform(text, { loader: "js" }),
+  js: ({ text }) =>
+    text.startsWith("export const meta") ? checkWorkflow(text) : transform(text, { loader: "js" }),
   jsx: ({ text }) => transform(text, { loader: "jsx" }),
   html: ({ text }) => expect(text).toMatch(/^<script src="\S+\/v1\/agents\/\w+\/widget\.js"/),
   dockerfile: ({ text }) =>
@@ -60,6 +64,9 @@ async function checkJson({ page, text }: Block) {
     expect(parseServerFile(value, { dialect: "claude", root: "/" }).refused).toEqual([]);
     for (const { command, args } of Object.values(value.mcpServers))
       if (command === "tenon") checkTenon(args);
+  } else if (page.endsWith("language-servers.md")) {
+    for (const [name, server] of Object.entries(value))
+      parseLanguageServer(name, server, expect.fail);
   } else if (value.tenon) {
     const own = JSON.stringify({ dependencies: { it: "1" } });
     const agent = folder({ "package.json": own, "node_modules/it/package.json": text });
@@ -89,6 +96,11 @@ async function loggedChange() {
   });
   const { of } = await finish(runtime.run("Read it.")).finally(runtime.close);
   return of("hook.changed")[0];
+}
+
+function checkWorkflow(text: string) {
+  const bundle = new Folder(folder({ "workflows/sample.js": text }));
+  expect(readWorkflows(bundle, ["workflows"]), bundle.notices.join()).toHaveLength(1);
 }
 
 function checkMarkdown({ page, text }: Block) {

@@ -5,15 +5,9 @@ import { listed } from "../../../../log/omissions.js";
 import type { Scope } from "../../../scope.js";
 import type { Reply } from "../../stream.js";
 import type { Rules } from "../rules.js";
+import { chooseTools } from "./choose.js";
 import { inverse, type Renaming, renameInMessage, renamePart } from "./names.js";
-import {
-  chooseTools,
-  fitTool,
-  type Offer,
-  type Offered,
-  type Tool,
-  type Unfitted,
-} from "./offer.js";
+import { fitTool, type Offer, type Offered, type Tool, type Unfitted } from "./offer.js";
 import { formatFor } from "./output.js";
 
 type Options = LanguageModelV3CallOptions;

@@ -1,11 +1,5 @@
 // Which tools and output schema a request offers, and in what form.
-import type {
-  LanguageModelV3CallOptions,
-  LanguageModelV3FunctionTool,
-  LanguageModelV3Prompt,
-} from "@ai-sdk/provider";
-import { byNeed, SEARCH_INPUT } from "../../../budget/offer.js";
-import type { Scope } from "../../../scope.js";
+import type { LanguageModelV3CallOptions, LanguageModelV3FunctionTool } from "@ai-sdk/provider";
 import { once } from "../parts.js";
 import { PLAIN_TOOLS, type Rules } from "../rules.js";
 import { aliasOf, aliasProperties, type Names } from "./names.js";
@@ -59,34 +53,4 @@ function describe(text = "", note?: string, longest = Number.POSITIVE_INFINITY):
   const ending = note ? `\n\n${note}` : "";
   const room = longest - ending.length;
   return (text.length > room ? `${text.slice(0, room - 1)}…` : text) + ending;
-}
-
-/**
- * The `most` tools to keep, in their order. Tenon's own and those that end a run come first, then
- * what the thread has last found, and then what it has used.
- */
-export function chooseTools(
-  tools: readonly Offered[],
-  most: number,
-  prompt: LanguageModelV3Prompt,
-  { agent, thread }: Scope,
-): Offered[] {
-  const byName = new Map(agent.tools().map((tool) => [tool.info.name, tool]));
-  const used = new Set<string>();
-  for (const { role, content } of prompt) {
-    if (role !== "assistant") continue;
-    for (const part of content) if (part.type === "tool-call") used.add(part.toolName);
-  }
-  const weighed = tools.map((tool) => {
-    const { name, inputSchema } = tool.original;
-    const { plugin, isCore, final } = byName.get(name) ?? {};
-    const isKept = isCore || final || inputSchema === SEARCH_INPUT;
-    const need = thread.found.get(name) ?? (used.has(name) ? 0 : -1);
-    return { tool, plugin, weight: isKept ? Number.MAX_SAFE_INTEGER : need };
-  });
-  const best = byNeed(weighed)
-    .sort((a, b) => b.weight - a.weight)
-    .slice(0, most);
-  const kept = new Set(best.map(({ tool }) => tool));
-  return tools.filter((tool) => kept.has(tool));
 }
