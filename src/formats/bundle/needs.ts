@@ -1,11 +1,11 @@
 // What each part of a bundle needs in order to work, from its files alone.
-import type { LanguageServer } from "../lsp/definition.js";
 import { installationOf } from "../mcp/installers.js";
 import { type Need, needs } from "../needs.js";
 import { agentNeeds, workflowNeeds } from "./agent-needs.js";
+import { languageServerNeeds } from "./language-servers.js";
 import { needsOfPrograms } from "./program-needs.js";
 import type { Bundle } from "./read.js";
-import { addressOf, fetchesItsCode, writtenServers } from "./servers.js";
+import { addressOf, writtenServers } from "./servers.js";
 
 /**
  * One function for each kind of part. A need is only offered: it is held once it is granted. So a
@@ -18,7 +18,7 @@ const PARTS: ((bundle: Bundle) => Need[] | Promise<Need[]>)[] = [
   ({ hasBin }) =>
     needs(hasBin ? ["shell"] : [], "its bin/ goes on the path of the agent's commands"),
   needsOfPrograms,
-  ({ languageServers }) => languageServers.flatMap(languageServerNeeds),
+  languageServerNeeds,
 ];
 
 export async function bundleNeeds(bundle: Bundle): Promise<Need[]> {
@@ -33,9 +33,4 @@ function serverNeeds(bundle: Bundle): Need[] {
       ...needs(addressOf(server, bundle), `${who} is there`),
     ];
   });
-}
-
-function languageServerNeeds({ name, command, args }: LanguageServer): Need[] {
-  const fetches = fetchesItsCode({ name, command: [command, ...args] });
-  return needs(fetches ? ["net:*"] : [], `the language server ${name} downloads its code`);
 }
