@@ -225,3 +225,14 @@ test("a lock of format 1 opens whole, and the parts that it never ran wait for a
   expect(pinsOf(dir).own).toEqual(JSON.parse(lock).plugins.own);
   expect((await start()).logs.join("\n")).not.toContain("when it was pinned");
 });
+
+test("the review names the options in front matter that have no effect", async () => {
+  const dir = withKit({
+    ...agentFile({ tools: "Read", model: "haiku", maxTurns: 3, permissionMode: "plan" }),
+    "skills/s/SKILL.md": markdown({ description: "Looks", context: "fork" }, "Look."),
+    "commands/c.md": markdown({ description: "Does" }, "Do."),
+  });
+  expect(describeReview((await add(dir)).review)).toMatch(
+    /Options with no effect:\n +context in the front matter of skills\n +maxTurns, permissionMode in the front matter of agents\n/,
+  );
+});

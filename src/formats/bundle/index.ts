@@ -22,6 +22,7 @@ import { workflowCommands, workflowSubagents } from "./workflows.js";
 
 export { bundleNeeds } from "./needs.js";
 export { readBundle } from "./read.js";
+export { unusedFields } from "./unused-fields.js";
 export { asAccepted, laterPartsOf } from "./waiting.js";
 
 const WORKSPACE = ["fs:read", "fs:write"];

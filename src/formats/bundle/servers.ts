@@ -18,10 +18,6 @@ export function writtenServers({ servers, manifest, root }: Bundle): ServerFile 
   return parseServerFile({ mcpServers: servers }, { dialect: manifest.product, root });
 }
 
-export function fetchesItsCode({ command }: McpServer): boolean {
-  return ALWAYS_FETCHES.test(lineOf(command));
-}
-
 /** For a review, which must say what the only cure would cost. */
 export function containerNotice({ name, command }: McpServer): string[] {
   if (!CONTAINER.test(lineOf(command))) return [];

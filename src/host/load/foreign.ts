@@ -28,6 +28,8 @@ export interface Contents {
   brings: string[];
   runs: string[];
   notices: string[];
+  /** Options that have no effect, of parts that run. */
+  unused?: string[];
   needs: Need[];
   /** The kinds of its parts that run only once the lock names them. */
   parts: string[];
@@ -77,12 +79,13 @@ export async function contentsOf(
     return { brings: [], runs: [], notices: [notice], needs: [], parts: [] };
   }
   if (format === "bundle") {
-    const { bundleNeeds, describeBundle, laterPartsOf, readBundle } = await import(
+    const { bundleNeeds, describeBundle, laterPartsOf, readBundle, unusedFields } = await import(
       "../../formats/bundle/index.js"
     );
     const bundle = readBundle(path, name);
     return {
       ...describeBundle(bundle),
+      unused: unusedFields(bundle),
       needs: await bundleNeeds(bundle),
       parts: laterPartsOf(bundle),
       hasServers: Object.keys(bundle.servers).length > 0,

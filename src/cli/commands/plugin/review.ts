@@ -49,13 +49,14 @@ function describeSource({ pin, note }: Review): string[] {
 }
 
 function describeContents({ contents }: Review): string[] {
-  const { brings = [], runs = [], notices = [] } = contents ?? {};
+  const { brings = [], runs = [], notices = [], unused = [] } = contents ?? {};
   const list = (title: string, items: readonly string[]): string[] =>
     items.length > 0 ? [`${title}:\n${indent([...new Set(items)].map(inline).join("\n"))}`] : [];
   return [
     ...(brings.length > 0 ? [`Brings: ${inline(brings.join(", "))}`] : []),
     ...list("Runs", runs),
     ...list("Left out", notices),
+    ...list("Options with no effect", unused),
   ];
 }
 
