@@ -18,8 +18,15 @@ const BY_TOOL = {
 /** A line of code, or a span of it, that starts with a command of GitHub's. */
 const RUNS_GH = /(^[ \t]*|`|\$\()gh (api|pr|issue|run|repo|release|search|workflow) /m;
 
-/** What its tools use. The manifest declares these. */
-export function toolNeeds({ name, tools, disallowedTools = [] }: DeclaredAgent): Need[] {
+/**
+ * What the manifest declares for its tools. A single host is left out: declared, it would be given
+ * without a grant, and to the bundle's programs too.
+ */
+export function toolNeeds(agent: DeclaredAgent): Need[] {
+  return usedByTools(agent).filter(({ permission }) => !/^net:(?!\*$)/.test(permission));
+}
+
+function usedByTools({ name, tools, disallowedTools = [] }: DeclaredAgent): Need[] {
   const known = Object.keys(BY_TOOL);
   const barred = disallowedTools.flatMap((entry) => toolsMeant(entry, known));
   const used = (tools ?? known).flatMap((entry) =>
@@ -33,9 +40,9 @@ export function toolNeeds({ name, tools, disallowedTools = [] }: DeclaredAgent):
   }));
 }
 
-/** Those, and the hosts that its commands connect to. */
+/** All that its tools use, and the hosts that its commands connect to. */
 export function agentNeeds(agent: DeclaredAgent): Need[] {
-  const own = toolNeeds(agent);
+  const own = usedByTools(agent);
   const commands = own.flatMap(({ permission }) => {
     if (permission === "shell") return RUNS_GH.test(agent.prompt) ? ["gh"] : [];
     return permission.startsWith("shell:") ? [permission.slice("shell:".length)] : [];

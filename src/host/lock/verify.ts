@@ -30,10 +30,10 @@ export function verifyGrants(grants: readonly string[], pin: Pin, options: HostO
 export function verifyManifest(manifest: ManifestInfo, pin: Pin, options: HostOptions): void {
   const isBundle = pin.entry === ".";
   const wider = askedBy(manifest).filter(
-    // Of a bundle's agent, a pin may have all of `shell` or `net:*`, where it now asks for a part.
+    // Of a bundle's agent, a pin may have all of `shell`, where it now asks for a part.
     (permission) =>
       !pin.permissions.includes(permission) &&
-      !(isBundle && grantsBeyond(pin.permissions, [permission]).length === 0),
+      !(isBundle && permission.startsWith("shell:") && pin.permissions.includes("shell")),
   );
   refuseWider("It asks for", wider, pin, options);
 }
