@@ -12,7 +12,9 @@ test("add shows what is asked for, needs --yes without a terminal, and remove un
 
   const asked = await tenon(dir, ["plugin", "add", "./mine"], { input: "y\n" });
   expect(asked.stderr).toContain("greeter 1.0.0: Hi there\n");
-  expect(asked.stderr).toMatch(/a\\nb\n +hooks +read.*\n +shell .*only if you grant it.*--yes/s);
+  expect(asked.stderr).toMatch(
+    /a\\nb +read those files\n +hooks +read.*only if you grant it:\n +shell .*--yes/s,
+  );
   expect([asked.code, readdirSync(dir)]).toEqual([2, ["mine", "tenon.yaml"]]);
 
   const added = await tenon(dir, ["plugin", "add", "./mine", "--yes", "--json"]);

@@ -49,7 +49,7 @@ test.each([
   ["toml", "name = \u201Ca\u201D", "The line has curly quotes"],
   ["json", "```json\n{}\n```", ":1  remove this Markdown fence."],
   ["yaml", "policy: { profile: ask }", 'Did you mean "agent.protocols.policy"?'],
-  ["yaml", "mcpServers: {}", 'Did you mean "extensions.mcp_servers"?'],
+  ["yaml", "mcp_servers: []", 'Did you mean "mcpServers"?'],
   ["yaml", "agent: { system_prompt: a }", 'Did you mean "system_prompt"?'],
   ["yaml", "extensions.mcp_servers: [{ name: a, command: [b], args: [c] }]", "Put them in command"],
   ["yaml", "plugins: [weather]", "goes under plugins.enabled"],
