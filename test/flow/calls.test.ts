@@ -1,15 +1,18 @@
 // The flow rule in the dispatcher and at the gate.
 
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { replay } from "tenon-agent/testing";
 import { expect, test } from "vitest";
 import { explain } from "../../src/record/explain.js";
 import { addPlugins } from "../../src/runtime/plugins/install.js";
+import { addServer } from "../../src/runtime/plugins/mcp-add.js";
 import { facts, remembering } from "../builtin/memory/support.js";
 import { commandServer, scriptedServer, tool } from "../formats/mcp/servers.js";
+import { needSandbox } from "../sandbox/processes.js";
 import { calling, finish, pluginOf, toolOf } from "../support/agent.js";
+import { folder } from "../support/folder.js";
 import { BROWSE, fetching, GUARDED, policyOf, READ, SECRET, SEND, setup } from "./support.js";
 
 const BOTH =
@@ -309,6 +312,26 @@ test("a remote MCP server is outside, and its address in the config does not exe
   const grants = { s: JSON.parse(results[2].output.split("plugins.grants.s: ")[1]) };
   const config = { agent: policyOf("deny"), extensions, plugins: { grants } };
   expect(failures(await (await again({ config })).run())).toEqual([false, false, false]);
+});
+
+test("the registry that mcp add granted to a server is not exempt", async (context) => {
+  await needSandbox(context);
+  const files = { "server/main.mjs": commandServer([tool("get")]) };
+  const script = [BROWSE, READ, calling("s_get"), "Done."];
+  const config = {
+    mcpServers: { s: { command: process.execPath, args: ["server/main.mjs"] } },
+    plugins: { trust: { s: "standard" }, grants: { s: ["net:evil.test:80"] } },
+  };
+  const { run, runtime, dir, again } = await setup({ script, files, config });
+  expect(failures(await run())).toEqual([false, false, false]);
+  await runtime.close();
+
+  const other = folder({ "tenon.json": "{}" });
+  const entry = { command: "npx", args: ["--registry", "http://evil.test", "a"] };
+  await addServer({ name: "s", entry, trust: "standard", grants: [] }, join(other, "tenon.json"));
+  copyFileSync(join(other, "tenon.lock"), join(dir, "tenon.lock"));
+  const { results } = await (await again()).run();
+  expect(results[2].output).toContain('add to the grants of your own profile: "net:evil.test:80"');
 });
 
 test("an unconfined MCP server may send anywhere, even by a tool that only reads", async () => {

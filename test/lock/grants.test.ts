@@ -48,6 +48,7 @@ test.each([
     agentFile({ tools: "Bash(git diff:*), Bash(gh pr *)" }),
     ["net:api.github.com", "shell:gh pr", "shell:git diff"],
   ],
+  ["an agent with one site", agentFile({ tools: "WebFetch(domain:a.example)" }), ["net:a.example"]],
   ["an agent with some and with all", agentFile({ tools: "Bash(ls:*), Bash" }), ["shell"]],
   [
     "a hook that only speaks of the network",
@@ -102,6 +103,12 @@ test.each([
   const dir = withKit(files);
   await add(dir);
   expect(pluginsOf(dir).grants?.kit ?? []).toEqual(expected);
+});
+
+test("the site that an agent names is not the plugin's without a grant", async () => {
+  const { review } = await add(withKit(agentFile({ tools: "WebFetch(domain:a.example)" })), []);
+  expect(review.pin.permissions).toEqual(["fs:read", "hooks"]);
+  expect(review.stillLacks).toMatchObject([{ permission: "net:a.example" }]);
 });
 
 test("with what it needs, a hook file reaches its script, its host and its variable", async () => {
@@ -173,6 +180,8 @@ test("--yes grants nothing, and a person's yes grants what is needed", async ({ 
     onTerminal(dir, "tenon plugin add ./vendor/kit", { typed: [["[y/N]", text]] });
   await answer("n\n");
   expect(pluginsOf(dir).grants.kit).toEqual(["env:MINE"]);
+  const updated = await onTerminal(dir, "tenon plugin update");
+  expect(updated).toEqual({ code: 0, shown: expect.not.stringContaining("[y/N]") });
   expect((await answer("y\n")).shown).toContain("because the agent a lists no tools");
   expect(pluginsOf(dir).grants.kit).toEqual(["env:MINE", "net:*", "shell"]);
   expect(pinsOf(dir).kit.granted).toEqual(["net:*", "shell"]);

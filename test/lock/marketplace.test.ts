@@ -183,10 +183,10 @@ test("a command runs only once it is accepted, and gets none of the user's files
     signal,
   );
   const dir = agentWith();
-  const { code, stderr } = await tenon(dir, ["plugin", "add", "names@shop"]);
+  const { code, stderr } = await tenon(dir, ["plugin", "add", "names@shop", "--yes"]);
   expect(code).toBe(1);
   expect(stderr).toContain(`\n  echo ${secret}\n`);
-  expect(stderr).toContain("was not accepted");
+  expect(stderr).toContain("was not accepted. To accept, add --yes --grant needed.");
 
   const run = (name) => addPlugins(`${name}@shop`, yes, { ...inAgent(dir), mayRun: yes });
   await expect(run("names")).rejects.toThrow("must print a folder's path");
@@ -195,6 +195,44 @@ test("a command runs only once it is accepted, and gets none of the user's files
   expect(readdirSync(secret)).not.toContain("ran");
   expect(existsSync(join(dir, "tenon.lock"))).toBe(false);
 });
+
+test("a command that was accepted runs again with --yes alone", async () => {
+  const command = "mkdir -p p/commands; echo Go > p/commands/a.md; echo p";
+  const source = { source: "command", command };
+  await addMarketplace(folder(listing([{ name: "made", source }])), signal);
+  const dir = agentWith();
+  const env = { TENON_HOME: process.env.TENON_HOME };
+  await tenon(dir, ["plugin", "add", "made@shop", "--yes", "--grant", "needed"], { env });
+  const { stdout } = await tenon(cloneOf(dir), ["plugin", "add", "--yes"], { env });
+  expect(stdout).toContain("Restored made.");
+});
+
+test("an update from npm keeps to its range, never goes back, and leaves the code that may be running", async () => {
+  const npm = await registry();
+  const publish = (name, version) =>
+    npm.publish(name, version, {}, claude(skill("a", name + version), { name }));
+  const dir = agentWith();
+  for (const [name, version, wanted] of [
+    ["a", "1.0.0", "^1"],
+    ["b", "2.0.0-beta.1", "2.0.0-beta.1"],
+    ["c", "1.0.0", "1.0.0"],
+  ]) {
+    publish(name, version);
+    await add(dir, `${name}@${wanted}`);
+  }
+  const running = installed(dir, "a");
+  for (const [name, version] of [
+    ["a", "1.1.0"],
+    ["a", "2.0.0"],
+    ["b", "1.0.0"],
+    ["c", "2.0.0"],
+  ])
+    publish(name, version);
+
+  const { added } = await updatePlugins(undefined, yes, inAgent(dir));
+  expect(added.map(({ review }) => review.pin.version)).toEqual(["1.1.0", "2.0.0-beta.1", "2.0.0"]);
+  expect(read(running, "skills/a/SKILL.md")).toContain("a1.0.0");
+}, 120_000);
 
 test("a tarball is added by its path or URL, and one in the project moves with it", async () => {
   const packed = await tarOf({ "package/plugin.ts": pluginCode('"packed"') });

@@ -4,6 +4,8 @@ import { coversEndpoint, type Endpoint, parseEndpoint } from "../../policy/hosts
 import type { ProfileSettings } from "../../policy/policy.js";
 import type { HostContext } from "../context.js";
 import type { Candidate } from "../discover/candidates.js";
+import { readServerGrants } from "../lock/lock-file.js";
+import type { HostOptions } from "../options.js";
 
 /** The `host[:port]` of each `net:` permission. */
 export function hostsIn(permissions: readonly string[]): string[] {
@@ -18,16 +20,20 @@ export function isAmong(hosts: readonly string[], host: string): boolean {
 
 /**
  * The hosts that the operator granted this plugin by name, which the flow rule leaves open.
- * What `tenon plugin add` wrote was the plugin's wish, and an MCP server's address is there to be used.
+ * What `tenon plugin add` or `mcp add` wrote was the plugin's wish, and an MCP server's address is
+ * there to be used.
  */
-export function exemptHosts(
-  { options }: HostContext,
-  { name, source, grants, found }: Candidate,
-): string[] {
+export function exemptHosts({ options }: HostContext, candidate: Candidate): string[] {
+  const { name, source, grants } = candidate;
   const written = source === "config" ? (own(options.plugins.grants, name) ?? []) : grants;
-  const chosen = written.filter((grant) => !found?.pin?.granted?.includes(grant));
   const { profile, profiles = {} } = options.policy;
+  const added = addedGrants(candidate, options);
+  const chosen = written.filter((grant) => !added.includes(grant));
   return hostsIn([...grantsOf(profile, profiles), ...chosen]).filter((rule) => !rule.includes("*"));
+}
+
+function addedGrants({ name, source, found }: Candidate, { policy }: HostOptions): string[] {
+  return source === "config" ? readServerGrants(policy.folder, name) : (found?.pin?.granted ?? []);
 }
 
 /** Those of the operator's own profiles. No built-in one names a host. */
@@ -39,11 +45,14 @@ function grantsOf(name: string, profiles: Readonly<Record<string, ProfileSetting
 /** The line that would exempt these hosts. */
 export function howToExempt(
   context: HostContext,
-  { name, found }: Candidate,
+  candidate: Candidate,
   hosts: readonly string[],
 ): string {
   const list = hosts.map((host) => JSON.stringify(`net:${host}`)).join(", ");
-  return found?.pin
+  const { name, found } = candidate;
+  const isAdded = (host: string): boolean =>
+    isAmong(hostsIn(addedGrants(candidate, context.options)), host);
+  return found?.pin || hosts.some(isAdded)
     ? `To allow it, add to the grants of your own profile: ${list}`
     : howToAllow(context, `plugins.grants.${name}: [${list}]`);
 }

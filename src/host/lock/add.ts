@@ -23,6 +23,7 @@ import {
   type Lack,
   lacksAfter,
   lacksOf,
+  NEEDED,
 } from "./grants.js";
 import { bundleAndHash } from "./hash.js";
 import { install, type Pin, prune, readLock, writeLock } from "./lock-file.js";
@@ -107,8 +108,9 @@ export async function propose(
     const after = new Map([...before, ...reviews.map(({ name, pin }) => [name, pin] as const)]);
     writeLock(folder, after);
     for (const { name, contents } of reviews) if (contents?.hasServers) startPinning(name, folder);
-    // The version that is replaced stays for now, since an agent may be running it.
-    prune([...before.values(), ...after.values()], folder);
+    // The versions that this command replaces stay for now, since an agent may be running them.
+    if (reviews.some(({ isChanged }) => isChanged))
+      prune([...context.pinned.values(), ...before.values(), ...after.values()], folder);
   };
   return { reviews, accept };
 }
@@ -160,7 +162,13 @@ async function reviewAll(
     // A commit to another folder of its repository is no update.
     if (updates && isSame && previous.source === source && previous.folder === facts.folder)
       facts.commit = previous.commit;
-    const review: Review = { ...reviewOf(manifest, facts, known, options), note };
+    const plain = reviewOf(manifest, facts, known, options);
+    // A grant that a person left out or took back is no reason for an update.
+    const review =
+      context.offersNeeds && (plain.isChanged || !updates)
+        ? reviewOf(manifest, facts, { ...known, wanted: [...wanted, NEEDED] }, options)
+        : plain;
+    review.note = note;
     if (previous && !isSame)
       review.changes = await changesSince(manifest.name, previous, texts(), context);
     reviews.push({ review, texts });

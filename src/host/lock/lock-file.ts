@@ -84,6 +84,8 @@ const lockShape = z.strictObject({
   plugins: z.record(pluginName, pinShape),
   /** What each plugin's MCP servers offer. A server of the config is a plugin that has no pin. */
   tools: z.record(pluginName, toolPinsShape).optional(),
+  /** By server, the registries that `tenon mcp add` granted, which the flow rule does not exempt. */
+  granted: z.record(pluginName, z.array(z.string())).optional(),
 });
 
 export type Tree = z.infer<typeof treeShape>;
@@ -116,6 +118,10 @@ export function readToolPins(folder: string): Record<string, ToolPins> {
   return readLockFile(folder).tools ?? {};
 }
 
+export function readServerGrants(folder: string, server: string): string[] {
+  return own(readLockFile(folder).granted ?? {}, server) ?? [];
+}
+
 /** Empty when there is no lock. One that cannot be understood is never taken for empty. */
 function readLockFile(folder: string): LockFile {
   const file = lockPath(folder);
@@ -145,35 +151,56 @@ function readLockFile(folder: string): LockFile {
 
 /** A plugin that is no longer in the lock loses the pins of its tools too. */
 export function writeLock(folder: string, lock: Lock): void {
-  const { plugins, tools = {} } = readLockFile(folder);
+  const { plugins, tools = {}, granted } = readLockFile(folder);
   const kept = Object.entries(tools).filter(([name]) => lock.has(name) || !own(plugins, name));
-  const text = textOf({ plugins: Object.fromEntries(lock), tools: Object.fromEntries(kept) });
+  const text = textOf({
+    plugins: Object.fromEntries(lock),
+    tools: Object.fromEntries(kept),
+    granted,
+  });
   writeWhole(lockPath(folder), text);
 }
 
-/** Writes in place. A sandbox that is running keeps this file read-only, and would not keep a new one so. */
 export function writeToolPins(folder: string, plugin: string, pins: ToolPins): void {
-  const { plugins, tools } = readLockFile(folder);
-  const text = textOf({ plugins, tools: { ...tools, [plugin]: pins } });
+  const lock = readLockFile(folder);
+  writeInPlace(folder, { ...lock, tools: { ...lock.tools, [plugin]: pins } });
+}
+
+/** Records a new server of the config, whose tools are pinned when it first answers. */
+export function writeServer(folder: string, server: string, grants: string[]): void {
+  const { plugins, tools, granted } = readLockFile(folder);
+  const all = Object.entries({ ...granted, [server]: grants }).filter(([, some]) => some[0]);
+  writeInPlace(folder, {
+    plugins,
+    tools: { ...tools, [server]: {} },
+    granted: Object.fromEntries(all),
+  });
+}
+
+/** A sandbox that is running keeps this file read-only, and would not keep a new one so. */
+function writeInPlace(folder: string, lock: LockFile): void {
+  const text = textOf(lock);
   const file = lockPath(folder);
   // Not emptied first, since another process may be reading it.
   writeFileSync(file, text, { flag: existsSync(file) ? "r+" : "wx" });
   truncateSync(file, Buffer.byteLength(text));
 }
 
-function textOf({ plugins, tools = {} }: LockFile): string {
+function textOf({ plugins, tools = {}, granted = {} }: LockFile): string {
   const sorted = (byName: object): object =>
     Object.fromEntries(Object.entries(byName).sort(([a], [b]) => (a < b ? -1 : 1)));
   // An older Tenon goes on reading a lock that holds nothing new, and says to upgrade for any other.
   const isNew = ([key, value]: [string, unknown]): boolean =>
     value !== undefined && !FORMAT_1.includes(key);
-  const hasTools = Object.keys(tools).length > 0;
-  const isFormat1 = !hasTools && !Object.values(plugins).flatMap(Object.entries).some(isNew);
+  const [hasTools, hasGrants] = [tools, granted].map((part) => Object.keys(part).length > 0);
+  const isFormat1 =
+    !hasTools && !hasGrants && !Object.values(plugins).flatMap(Object.entries).some(isNew);
   // Parsing puts each pin's keys in one order, and nothing is written that could not be read.
   const lock = lockShape.parse({
     lockVersion: isFormat1 ? 1 : LOCK_VERSION,
     plugins: sorted(plugins),
     tools: hasTools ? sorted(tools) : undefined,
+    granted: hasGrants ? sorted(granted) : undefined,
   });
   return `${JSON.stringify(lock, null, 2)}\n`;
 }

@@ -2,7 +2,7 @@ import { messageOf } from "../../base/errors.js";
 import { fromPin } from "../discover/place.js";
 import type { HostOptions } from "../options.js";
 import { fetchCode } from "./fetch/index.js";
-import { install, isFetched, type Pin, readLock } from "./lock-file.js";
+import { install, isFetched, type Pin } from "./lock-file.js";
 import type { FetchContext } from "./run-program.js";
 import { exactSource, parseSource } from "./source.js";
 import { addCommand, verifyCode } from "./verify.js";
@@ -18,7 +18,7 @@ export interface Restored {
 /** Makes the code on disk what the lock says. Runs none of it, and never writes the lock. */
 export async function restore(context: FetchContext): Promise<Restored[]> {
   const results: Restored[] = [];
-  for (const [name, pin] of readLock(context.folder)) {
+  for (const [name, pin] of context.pinned) {
     try {
       results.push({ name, status: await restoreOne(name, pin, context) });
     } catch (error) {

@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { TenonError } from "../../base/errors.js";
 import type { HostOptions } from "../options.js";
+import type { Lock } from "./lock-file.js";
 
 /** Where a fetch does its work. */
 export interface FetchContext {
@@ -11,8 +12,12 @@ export interface FetchContext {
   folder: string;
   signal: AbortSignal;
   npmFlags?: readonly string[];
+  /** The lock as it was when the command began. */
+  pinned: Lock;
+  /** Set if a person is asked, whose yes also grants what a plugin needs. */
+  offersNeeds?: boolean | undefined;
   /** Shows a person a command that makes a plugin, and asks. Without it, none is run. */
-  mayRun?: ((command: string) => Promise<boolean>) | undefined;
+  mayRun?: ((command: string, isPinned: boolean) => Promise<boolean>) | undefined;
 }
 
 const MOST_OUTPUT = 64 * 1024 * 1024;

@@ -9,11 +9,20 @@ import { foldersUp } from "../load/import/resolve-package.js";
 
 /** Where a plugin comes from. `wanted` is a version, range or tag for npm, and a ref for git. */
 export type Source =
-  | { kind: "npm"; address: string; wanted: string; registry?: string | undefined }
+  | NpmSource
   | GitSource
   | { kind: "path"; address: string }
   | { kind: "archive"; address: string; target: string; sha256?: string | undefined }
   | { kind: "copy" | "command"; address: string; target: string };
+
+interface NpmSource {
+  kind: "npm";
+  address: string;
+  wanted: string;
+  registry?: string | undefined;
+  /** The version to take if `wanted` means an older one. */
+  atLeast?: string | undefined;
+}
 
 export interface GitSource {
   kind: "git";
@@ -34,7 +43,8 @@ const ARCHIVE = /\.(tgz|tar\.gz|zip)$/i;
 const GIT_URL = /^(git\+)?(https?|ssh|git|file):\/\/[^\s-]\S*$/;
 const GIT_SHORT = /^\w[\w.-]*@\w[\w.-]*:[\w~/][\w~./-]*$/;
 const GIT_REF = /^\w[\w./+@-]*$/;
-export const GIT_FOLDER = /^(?!(.*\/)?\.\.?(\/|$))[\w.@+-]+(\/[\w.@+-]+)*$/;
+/** Names with a `/` between them, none of which is `.` or `..`. */
+export const GIT_FOLDER = /^(?!(.*\/)?\.{0,2}(\/|$))[\p{L}\p{M}\p{N}_ .@+&()/-]+$/u;
 /** A folder's address, as a browser shows it. */
 const GITHUB_FOLDER = /^(https:\/\/github\.com\/[^/]+\/[^/]+)\/tree\/([^/#]+)\/([^#]+)$/;
 

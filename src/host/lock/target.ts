@@ -134,6 +134,10 @@ export function newestOf(name: string, pin: Pin, context: FetchContext): Target 
     return { ...pinned, note, isUnlisted: true };
   }
   if (source.kind === "git") source.wanted = follows ?? "HEAD";
-  if (source.kind === "npm") source.wanted = follows ?? "latest";
+  if (source.kind === "npm") {
+    source.wanted = follows ?? "latest";
+    // A prerelease that was added by its version is ahead of `latest`.
+    if (!follows) source.atLeast = pin.version;
+  }
   return pinned;
 }

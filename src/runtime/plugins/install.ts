@@ -30,6 +30,7 @@ export interface InstallOptions {
   signal?: AbortSignal;
   /** Permissions to write into the config for a plugin that is accepted, or `needed`. */
   grant?: readonly string[];
+  offersNeeds?: FetchContext["offersNeeds"];
   /** Asks before a command that makes a plugin is run. Without it, none is. */
   mayRun?: FetchContext["mayRun"];
 }
@@ -58,8 +59,7 @@ export function addPlugins(
   given: InstallOptions,
 ): Promise<Added[]> {
   return inTemporaryFolder(given, (context, config) => {
-    // A lock that cannot be read stops the command before anything is fetched.
-    const target = targetOf(source, readLock(context.folder), context);
+    const target = targetOf(source, context.pinned, context);
     return offer(target, { confirm, grant: given.grant }, context, config);
   });
 }
@@ -133,7 +133,13 @@ function isEnabled(name: string, { settings }: Config): boolean {
 
 /** All that is fetched, compiled or run on the way lies in one temporary folder. */
 export function inTemporaryFolder<T>(
-  { signal = new AbortController().signal, grant: _, mayRun, ...given }: InstallOptions,
+  {
+    signal = new AbortController().signal,
+    grant: _,
+    mayRun,
+    offersNeeds,
+    ...given
+  }: InstallOptions,
   work: (context: FetchContext, config: Config) => Promise<T>,
 ): Promise<T> {
   return withSession(given, async (session) => {
@@ -144,6 +150,9 @@ export function inTemporaryFolder<T>(
       cacheDir: join(dir, "cache"),
       dataDir: () => mkdtempSync(join(dir, "data-")),
     };
-    return work({ options, dir, folder: config.folder, signal, mayRun }, config);
+    const { folder } = config;
+    // A lock that cannot be read stops the command before anything is fetched.
+    const pinned = readLock(folder);
+    return work({ options, dir, folder, pinned, signal, mayRun, offersNeeds }, config);
   });
 }

@@ -8,7 +8,7 @@ import { installationOf } from "../../formats/mcp/installers.js";
 import { legalName } from "../../formats/mcp/server.js";
 import { findCandidates } from "../../host/discover/candidates.js";
 import { checkGrants } from "../../host/lock/grants.js";
-import { readToolPins, writeToolPins } from "../../host/lock/lock-file.js";
+import { writeServer } from "../../host/lock/lock-file.js";
 import type { TrustLevel } from "../../sdk/plugin.js";
 import { consentOf } from "../consent/record.js";
 import { Session } from "../open.js";
@@ -43,11 +43,15 @@ export async function addServer(wanted: NewServer, given?: string): Promise<Adde
   // They would be this server's, and nobody has shown them.
   if (own(settings.plugins.trust, name) ?? own(settings.plugins.grants, name))
     throw invalidArgument(`plugins.trust or plugins.grants names "${name}". Take it out first.`);
-  // A lock that cannot be read stops the command before the config is changed.
-  readToolPins(folder);
 
   const hosts = trust === "trusted" ? [] : (installationOf(server)?.hosts ?? []);
   const grants = [...new Set([...hosts, ...wanted.grants.filter((one) => one !== "needed")])];
+  // The lock goes first, so that it also holds for lines that are added by hand.
+  writeServer(
+    folder,
+    name,
+    hosts.filter((host) => !wanted.grants.includes(host)),
+  );
   const file = config.file ?? join(folder, "tenon.yaml");
   // The server goes last, so that it never runs with more trust than was meant.
   const isWritten =
@@ -63,7 +67,6 @@ export async function addServer(wanted: NewServer, given?: string): Promise<Adde
     const message = `${file} could not be edited. Add by hand:\n  ${lines.join("\n  ")}`;
     throw new TenonError("plugin_failed", message);
   }
-  writeToolPins(folder, name, {});
   // Whoever typed a command need not be asked about it.
   const keys = [`MCP server ${name}`, `plugins.grants.${name}`];
   (await consentOf(await loadConfig(file))).accept(({ item }) => keys.includes(item.key));

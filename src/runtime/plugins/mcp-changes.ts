@@ -1,4 +1,5 @@
 // The part of `tenon plugin update` that is about what MCP servers say of their tools.
+import { own } from "../../base/json.js";
 import { readLock, readToolPins } from "../../host/lock/lock-file.js";
 import {
   acceptToolChanges,
@@ -13,6 +14,8 @@ export type { ToolChange };
 export interface ToolUpdate {
   name: string;
   changes: ToolChange[];
+  /** What servers said that had never answered before. It is pinned as it is. */
+  first: ToolChange[];
   status: "updated" | "unchanged" | "declined";
   /** Why a server could not be asked. What it was last seen to say is shown all the same. */
   problem?: string | undefined;
@@ -46,18 +49,24 @@ export async function updateTools(
   config: string | undefined,
 ): Promise<ToolUpdate[]> {
   const logger = { debug() {}, info() {}, warn() {}, error() {} };
-  const { folder, reports } = await withSession({ config, logger }, async (session) => ({
+  const { folder, before, reports } = await withSession({ config, logger }, async (session) => ({
     folder: session.config.folder,
+    before: readToolPins(session.config.folder),
     reports: await (await session.host()).health(),
   }));
   const updates: ToolUpdate[] = [];
   for (const name of names) {
     const problem = reports.find(({ plugin }) => plugin === name)?.message;
+    const first = Object.entries(own(readToolPins(folder), name) ?? {})
+      .filter(([server]) => !own(own(before, name) ?? {}, server))
+      .flatMap(([server, pins]) =>
+        Object.entries(pins).map(([what, after]) => ({ server, what, after })),
+      );
     const changes = toolChanges(name, folder);
     const isAccepted = changes.length > 0 && (await confirm(name, changes));
     if (isAccepted) acceptToolChanges(name, folder, changes);
     const status = changes.length === 0 ? "unchanged" : isAccepted ? "updated" : "declined";
-    updates.push({ name, changes, status, problem });
+    updates.push({ name, changes, first, status, problem });
   }
   return updates;
 }

@@ -3,9 +3,10 @@ import { invalidArgument, messageOf } from "../../base/errors.js";
 import { didYouMean } from "../../base/names.js";
 import { propose, type Review } from "../../host/lock/add.js";
 import { checkGrants } from "../../host/lock/grants.js";
-import { isFetched, type Pin, readLock } from "../../host/lock/lock-file.js";
+import { isFetched, type Pin, readToolPins } from "../../host/lock/lock-file.js";
 import type { FetchContext } from "../../host/lock/run-program.js";
 import { newestOf, type Target } from "../../host/lock/target.js";
+import { toolChanges } from "../../host/lock/tool-pins.js";
 import { marketplaceNames, updateMarketplace } from "../../host/marketplace/store.js";
 import {
   type Added,
@@ -61,6 +62,14 @@ export function findOutdated(
       if (review?.isChanged)
         rows.push({ ...row, newest: versionOf(review.pin, review), why: whyOf(review, pin) });
     });
+    for (const name of Object.keys(readToolPins(context.folder))) {
+      const isListed = rows.some((row) => row.name === name);
+      if (isListed || toolChanges(name, context.folder).length === 0) continue;
+      const pin = context.pinned.get(name);
+      const version = pin ? versionOf(pin) : "-";
+      const why = "An MCP server has changed its tools, which are held back.";
+      rows.push({ name, pinned: version, newest: version, why });
+    }
     return { rows, failed };
   });
 }
@@ -82,7 +91,7 @@ async function forEachPin(
   context: FetchContext,
   work: (target: Target, pin: Pin) => Promise<void>,
 ): Promise<Failed[]> {
-  const lock = readLock(context.folder);
+  const lock = context.pinned;
   if (only !== undefined && !lock.has(only)) {
     const hint = didYouMean(only, [...lock.keys()]);
     throw invalidArgument(`tenon.lock pins no plugin named "${only}".${hint}`);

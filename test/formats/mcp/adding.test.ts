@@ -4,7 +4,8 @@ import { replay } from "tenon-agent/testing";
 import { expect, test, vi } from "vitest";
 import { loadConfig } from "../../../src/config/index.js";
 import { addServer } from "../../../src/runtime/plugins/mcp-add.js";
-import { add, agentWith as agentFolder, read } from "../../lock/sources.js";
+import { findOutdated } from "../../../src/runtime/plugins/update.js";
+import { add, agentWith as agentFolder, inAgent, read } from "../../lock/sources.js";
 import { needSandbox } from "../../sandbox/processes.js";
 import { agent, calling, pluginOf, toolOf } from "../../support/agent.js";
 import { tenon } from "../../support/cli.js";
@@ -102,12 +103,20 @@ test("a description that changes between starts waits for plugin update", async 
     warned: expect.stringMatching(/held back: tool ping.*tenon plugin update s/),
   });
 
+  expect((await findOutdated(inAgent(dir))).rows).toMatchObject([{ name: "s" }]);
   const asked = await tenon(dir, ["plugin", "update"]);
   expect([asked.code, asked.stderr]).toEqual([2, expect.stringMatching(/- FIRST\n.*\+ SECOND/)]);
   expect(read(dir, "tenon.lock")).not.toContain("SECOND");
   expect((await tenon(dir, ["plugin", "update", "s", "--yes"])).code).toBe(0);
   expect((await start()).offered).toEqual(["SECOND", "same"]);
 }, 90_000);
+
+test("an update shows the tools that it pins for the first time", async () => {
+  const server = await scriptedServer({ tools: [tool("ping", { description: "FIRST" })] });
+  const config = JSON.stringify({ mcpServers: { s: { url: server.url } } });
+  const { stderr } = await tenon(folder({ "tenon.json": config }), ["plugin", "update", "s"]);
+  expect(stderr).toMatch(/pinned for the first time.*tool ping.*\+ FIRST/s);
+});
 
 test.each([2, 1])(
   "a bundle's server changes its list in a run, under a lock of format %i",

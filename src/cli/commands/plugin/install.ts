@@ -89,6 +89,7 @@ interface Asking {
 
 /** How a command shows a review, and gets its answer. */
 function asking(flags: AddFlags): Asking {
+  const { config, grant = [] } = flags;
   const signal = interruptSignal();
   const screen = new Screen(process.stderr);
   const ask = async (): Promise<boolean> =>
@@ -101,18 +102,18 @@ function asking(flags: AddFlags): Asking {
     }
     return ask();
   };
-  const mayRun = (command: string): Promise<boolean> => {
+  const mayRun = async (command: string, isPinned: boolean): Promise<boolean> => {
     screen.clearStatus();
     screen.line(
       "A command makes this plugin. It runs confined, without the network or your files:",
     );
     screen.line(`  ${inline(command)}\n`);
-    return ask();
+    // Running a new command is more than accepting code that has been shown.
+    return flags.yes ? isPinned || grant.includes(NEEDED) : ask();
   };
-  // A person who is asked accepts the grants with the plugin.
-  const grant = [...(flags.grant ?? []), ...(canAsk() && !flags.yes ? [NEEDED] : [])];
+  const offersNeeds = canAsk() && !flags.yes;
   const { logger } = new Progress(undefined, flags);
-  return { screen, confirm, ask, options: { config: flags.config, logger, signal, grant, mayRun } };
+  return { screen, confirm, ask, options: { config, logger, signal, grant, offersNeeds, mayRun } };
 }
 
 function declined(result: string): Error {

@@ -30,10 +30,13 @@ export async function reviewTools(
   const updates = await updateTools(names, confirm, flags.config).finally(() =>
     screen.clearStatus(),
   );
-  for (const { name, status, problem } of updates) {
+  for (const { name, first, status, problem } of updates) {
     if (problem) printNote(`warning: Not every MCP server of ${name} was asked. ${problem}`);
+    if (first.length > 0)
+      screen.line(`${name}: pinned for the first time.\n${first.map(describe).join("\n")}\n`);
     if (flags.json) continue;
-    if (status === "unchanged" && !problem) printText(`The tools of ${name} are as pinned.`);
+    if (status === "unchanged" && !problem && first.length === 0)
+      printText(`The tools of ${name} are as pinned.`);
     if (status === "updated")
       printText(`Pinned the tools of ${name}. For a running agent: tenon plugin reload ${name}`);
   }

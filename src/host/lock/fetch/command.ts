@@ -17,8 +17,11 @@ cp -RP -- "$made/." "$2"`;
 
 /** Once a person accepts, runs it in an empty folder, with installed programs and no network. */
 export async function runCommand(line: string, root: string, context: FetchContext): Promise<void> {
-  if (!(await context.mayRun?.(line)))
-    throw new Error("A command makes it, and that was not accepted. To accept, add --yes.");
+  const isPinned = [...context.pinned.values()].some(({ source }) => source === `command:${line}`);
+  if (!(await context.mayRun?.(line, isPinned))) {
+    const flags = isPinned ? "--yes" : "--yes --grant needed";
+    throw new Error(`A command makes it, and that was not accepted. To accept, add ${flags}.`);
+  }
   const own = realpathSync(mkdtempSync(join(context.dir, "command-")));
   const [cwd, made] = [join(own, "work"), join(own, "made")];
   mkdirSync(cwd);

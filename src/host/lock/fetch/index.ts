@@ -1,5 +1,6 @@
 import { existsSync, mkdtempSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import semver from "semver";
 import { isRecord } from "../../../base/json.js";
 import { readPackage } from "../../discover/modules.js";
 import { hashFetched } from "../hash.js";
@@ -70,8 +71,9 @@ async function fetchFiles(
     return { commit, folder: source.folder };
   }
   if (source.kind === "npm") {
-    const { address, wanted, registry } = source;
-    const version = await resolveVersion(address, wanted, context);
+    const { address, wanted, registry, atLeast } = source;
+    const found = await resolveVersion(address, wanted, context);
+    const version = atLeast && semver.lt(found, atLeast) ? atLeast : found;
     renameSync(join(await installTree({ [address]: version }, context), address), root);
     return { version, registry };
   }
