@@ -77,6 +77,12 @@ test("a skill is a slash command, and its front matter says who may use it", asy
   expect((await run()).results[0].output).toContain('There is no skill "deploy"');
 });
 
+test("a skill with no other file still says where its relative paths start", async () => {
+  const home = homeWith({ "skills/a/SKILL.md": skill("A", "Read ../b.md") });
+  const { run } = await agent({ script: [invoking("a"), "Done."] });
+  expect((await run()).results[0].output).toContain(`paths start at ${home}/skills/a.`);
+});
+
 test.for(["outside", "inside"])(
   "the agent reads and runs the files of a skill in a TENON_HOME %s the workspace, and no more",
   async (where, context) => {

@@ -52,10 +52,12 @@ async function outputOf(command: string, call: Call): Promise<string> {
 async function filesNote(folder: string, { services }: PluginContext<unknown>): Promise<string> {
   // A caller that may not read the folder still gets the instructions.
   const files = await services.fs.glob("**", { cwd: folder, ignore: NOT_LISTED }).catch(() => []);
-  if (files.length === 0) return "";
+  const start = `This skill's paths start at ${folder}.`;
+  // Its text may still name a file elsewhere in its plugin, as `../../scripts/check.sh`.
+  if (files.length === 0) return `\n${start}\n`;
   const depth = (path: string): number => path.split("/").length;
   const shown = files.toSorted((a, b) => depth(a) - depth(b)).slice(0, MOST_FILES);
   const more = files.length > shown.length ? `\n… and ${files.length - shown.length} more` : "";
-  const lead = `This skill's paths start at ${folder}. Read or run its files there, when you need them:`;
+  const lead = `${start} Read or run its files there, when you need them:`;
   return `\n${lead}\n${shown.join("\n")}${more}\n`;
 }
