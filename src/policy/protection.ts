@@ -13,7 +13,7 @@ const ON_THE_WAY = "on the way to a protected file";
 
 const KEPT_MS = 1000;
 
-const CONFIG_NAMES = ["tenon.yaml", "tenon.yml", "tenon.toml", "tenon.json"];
+export const CONFIG_NAMES = ["tenon.yaml", "tenon.yml", "tenon.toml", "tenon.json"];
 const HOME_SECRETS = [
   ...[".ssh", ".aws", ".gnupg", ".azure", ".kube", ".docker/config.json", ".password-store"],
   ...[".config/gcloud", ".config/gh", ".cargo/credentials.toml", ".cache/huggingface/token"],

@@ -17,7 +17,7 @@ export interface View {
   network: boolean;
   /** Where its home and /tmp are kept. Without it, both are discarded when it ends. */
   keptIn?: string | undefined;
-  /** Folders that are shown at another path than their own, in the place of all that is there. */
+  /** Files and folders that are shown at another path than their own, in the place of all that is there. */
   moved?: readonly Moved[];
 }
 

@@ -78,7 +78,10 @@ export async function confine(
       ...toolchains(limits.write),
       ...(canMount ? [] : [git.folder]),
     ];
-    const moved: Moved[] = [{ from: git.folder, to: GIT_SETTINGS, access: "read" }];
+    const moved: Moved[] = [
+      { from: git.folder, to: GIT_SETTINGS, access: "read" },
+      ...git.placeholders,
+    ];
     if (copy) moved.push({ ...copy, access: "write" });
     const env = { ...launch.env, ...git.env };
     const inner = await wrap(found, { ...launch, env }, limits, seen, { keptIn, moved });

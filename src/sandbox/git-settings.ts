@@ -1,10 +1,12 @@
 // In the sandbox git finds no home, so no author, and it stumbles over each hidden file.
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
-import { mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
+import { existsSync, lstatSync } from "node:fs";
+import { mkdtemp, realpath, rm, utimes, writeFile } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
-import { dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { isWithin } from "../policy/paths.js";
+import { CONFIG_NAMES } from "../policy/protection.js";
+import type { Moved } from "./bubblewrap.js";
 import { findProgram } from "./command-line.js";
 import type { Limits } from "./launch.js";
 
@@ -12,12 +14,25 @@ import type { Limits } from "./launch.js";
 const SYSTEM_BINS = ["/usr/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
 const LOOK_UP_MILLISECONDS = 5000;
 
+// People commit the agent's config, and `git diff` dies on a tracked file that it cannot open. So it
+// gets a placeholder of the same size, and a filter has git take that for the version in its index.
+const PLACEHOLDER = "(hidden by Tenon)\n";
+const LARGEST_PLACEHOLDER = 1024 * 1024;
+const FILTER = [
+  '[filter "tenon-hidden"]',
+  "clean = git cat-file blob :0:%f",
+  "smudge = cat",
+  "required = true",
+];
+
 const authors = new Map<string, Promise<string[]>>();
 
 export interface GitSettings {
   /** The command must be able to read this, at `shownAt` if that was given. */
   folder: string;
   env: Record<string, string>;
+  /** Files to show in the place of configs. There are none without `shownAt`. */
+  placeholders: Moved[];
   remove(): Promise<void>;
 }
 
@@ -42,11 +57,26 @@ export async function gitSettings(
       .map((path) => `[include] path = ${quoted(path)}`),
     // The usual template would make `git init` create .git/hooks.
     '[init] templateDir = ""',
+    ...FILTER,
   ];
+  const placeholders: (Moved & { size: number })[] = [];
   for (const [top, paths] of byRepository(limits)) {
     const [config, ignore] = [`${files.size}`, `${files.size}.ignore`];
     const patterns = paths.map((path) => `/${literal(relative(top, path))}`);
-    files.set(ignore, patterns).set(config, [`[core] excludesFile = ${quoted(inside(ignore))}`]);
+    const attributes = `${config}.attributes`;
+    const replaced = shownAt && existsSync(join(top, ".git")) ? paths.flatMap(asConfig) : [];
+    const marks = replaced
+      .filter(({ to }) => isReadable(dirname(to)))
+      .map(({ to, size }) => {
+        const from = join(folder, `${placeholders.length}.placeholder`);
+        placeholders.push({ from, to, size, access: "read" });
+        return `${quoted(`/${literal(relative(top, to))}`)} filter=tenon-hidden`;
+      });
+    files.set(ignore, patterns).set(attributes, marks);
+    files.set(config, [
+      `[core] excludesFile = ${quoted(inside(ignore))}`,
+      `[core] attributesFile = ${quoted(inside(attributes))}`,
+    ]);
     main.push(
       `[includeIf ${quoted(`gitdir:${literal(top)}/.git`)}] path = ${quoted(inside(config))}`,
     );
@@ -54,11 +84,24 @@ export async function gitSettings(
   try {
     for (const [name, lines] of files.set("config", main))
       await writeFile(join(folder, name), `${lines.join("\n")}\n`);
+    for (const { from, size } of placeholders) {
+      await writeFile(from, Buffer.alloc(size, PLACEHOLDER));
+      // The index may record this time. Were it the real file's, git would miss a change to that.
+      await utimes(from, 1, 1);
+    }
   } catch (error) {
     await remove();
     throw error;
   }
-  return { folder, env: { GIT_CONFIG_GLOBAL: inside("config") }, remove };
+  return { folder, env: { GIT_CONFIG_GLOBAL: inside("config") }, placeholders, remove };
+}
+
+function asConfig(path: string): { to: string; size: number }[] {
+  if (!CONFIG_NAMES.includes(basename(path))) return [];
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  return stats?.isFile() && stats.size <= LARGEST_PLACEHOLDER
+    ? [{ to: path, size: stats.size }]
+    : [];
 }
 
 /** The hidden paths that exist, by the repository that holds them or that `git init` would make. */

@@ -166,17 +166,28 @@ test("git works beside a tracked config, which it never commits as emptied", asy
   git("commit", "-qm", "first");
   writeFileSync(join(dir, "a.txt"), "b");
 
-  const [status, all, excluding] = await commands(dir, [
+  const [status, diff, stash, all] = await commands(dir, [
     "git status --short",
+    "git diff HEAD",
+    "git stash -q && git stash pop -q",
     "git add -A && git commit -qm second",
-    "git add -A -- ':!tenon.json' && git commit -qm second",
   ]);
-  expect(status.output).toContain("M a.txt");
-  expect([all.isError, excluding.isError]).toEqual([true, undefined]);
+  expect(status.output.trim()).toBe("M a.txt");
+  expect(diff.output).toContain("+b");
+  expect([diff, stash, all].filter(({ isError }) => isError)).toEqual([]);
 
-  git("update-index", "--skip-worktree", "tenon.json");
-  const [skipped] = await commands(dir, ["touch b.txt; git add -A && git commit -qam third"]);
-  expect(skipped.isError).toBeFalsy();
+  // What a person has not staged stays hidden, and stays theirs to commit.
+  const [edited, read] = await commands(
+    dir,
+    [
+      "touch b.txt; git diff; git add -A && git commit -qam third",
+      "cat tenon.json; echo x > tenon.json",
+    ],
+    { agent: { max_llm_calls: 77 } },
+  );
+  expect([edited.isError, read.isError]).toEqual([undefined, true]);
+  expect(edited.output + read.output).not.toContain("max_llm_calls");
   expect(git("log", "--format=%s")).toBe("third\nsecond\nfirst\n");
   expect(git("show", "HEAD:tenon.json")).toBe("{}");
+  expect(git("diff")).toContain("max_llm_calls");
 });
