@@ -124,6 +124,6 @@ test("a folder is named after the ref, or as a browser shows it, and never leads
   const meant = { kind: "git", address, wanted: "main", folder: "plugins/one" };
   expect(parseSource(`${address}/tree/main/plugins/one`)).toEqual(meant);
   expect(parseSource(`${address}#:./plugins/one/`)).toEqual({ ...meant, wanted: "HEAD" });
-  for (const folder of ["..", "a/../b", "/a", "a b", ""])
+  for (const folder of ["..", "a/../b", "/a", "a\tb", ""])
     expect(() => parseSource(`${address}#main:${folder}`)).toThrow("is not a source");
 });
