@@ -40,11 +40,15 @@ export function listWithin(
   const whole = entries.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   if (bytesOf(whole) <= bytes) return { text: whole, isWhole: true };
 
-  const cut = (count: number, most: number): string =>
-    entries
-      .slice(0, count)
-      .map(({ name, description }) => `- ${name}: ${shortened(description, most)}`)
-      .join("\n");
+  const cut = (count: number, most: number): string => {
+    let text = "";
+    for (const { name, description } of entries.slice(0, count)) {
+      // It does not fit, and the rest would only cost time.
+      if (text.length > bytes) break;
+      text += `${text && "\n"}- ${name}: ${shortened(description, most)}`;
+    }
+    return text;
+  };
   const most = largest(bytes, (length) => bytesOf(cut(entries.length, length)) <= bytes);
   if (most >= SHORTEST) return { text: cut(entries.length, most), isWhole: false };
 
@@ -119,15 +123,16 @@ export async function searchList<Entry extends ListEntry>(
 ): Promise<Entry[]> {
   const { default: MiniSearch } = await import("minisearch");
   const segmenter = new Intl.Segmenter("en", { granularity: "word" });
-  // The segmenter finds the words of scripts that have no spaces, but is slow.
+  // The segmenter finds the words of scripts that have no spaces, but is slow, above all on long runs.
   const split = (run: string): string[] =>
     /^\w+$/.test(run) ? [run] : [...segmenter.segment(run)].map(({ segment }) => segment);
   const index = new MiniSearch({
     fields: ["name", "description"],
-    tokenize: (text) => (text.match(/[\p{L}\p{M}\p{N}]+/gu) ?? []).flatMap(split),
+    tokenize: (text) => (text.match(/[\p{L}\p{M}\p{N}]{1,100}/gu) ?? []).flatMap(split),
     processTerm: (term) => (FILLERS.has(term.toLowerCase()) ? null : term.toLowerCase()),
   });
-  index.addAll(
+  // In chunks, so that a plugin's long list holds up no other run.
+  await index.addAllAsync(
     entries.map(({ name, description }, id) => ({
       id,
       name: `${name} ${name.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, " ")}`,

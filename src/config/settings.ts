@@ -24,8 +24,8 @@ export interface Settings
   };
   /** It has a widget or is a community's: it has no core tool or subagent that is not asked for. */
   servesVisitors: boolean;
-  /** For the replay of a thread of version 0.1.0: skills and subagents are listed as they were then. */
-  isUnbudgeted?: boolean;
+  /** For the replay of a thread of version 0.1.0: lists and bundles are as they were then. */
+  asFirstRelease?: boolean;
 }
 
 export function absolute(folder: string, path: string): string {

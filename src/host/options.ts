@@ -95,6 +95,8 @@ export interface HostOptions {
   watch?: boolean;
   /** If set, the plugins' services read the workspace, and change nothing anywhere. */
   isReplay?: boolean;
+  /** In the replay of a thread of version 0.1.0: bundles have only the parts that ran then. */
+  asFirstRelease?: boolean | undefined;
   /** Plugins passed in code. */
   given: readonly unknown[];
   config: {

@@ -32,7 +32,7 @@ const MOST_WARNINGS = 1000;
 export interface OpenOptions
   extends RuntimeOptions,
     Pick<HostOptions, "observer" | "isReplay" | "network">,
-    Pick<Config["settings"], "isUnbudgeted"> {
+    Pick<Config["settings"], "asFirstRelease"> {
   /** The other agents of the same server. */
   siblings?: SiblingAgents;
   /** In place of `TENON_HOME`. */
@@ -44,9 +44,9 @@ export interface OpenOptions
 /** Reads the config, and opens nothing else yet. The caller must close the session. */
 export async function open(options: OpenOptions): Promise<Session> {
   const config = withToolNames(await readConfig(options.config), options.tools);
-  const { isUnbudgeted } = options;
+  const { asFirstRelease } = options;
   return new Session(
-    isUnbudgeted ? { ...config, settings: { ...config.settings, isUnbudgeted } } : config,
+    asFirstRelease ? { ...config, settings: { ...config.settings, asFirstRelease } } : config,
     options,
   );
 }

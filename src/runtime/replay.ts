@@ -7,6 +7,8 @@ import type { RuntimeOptions } from "./runtime.js";
 
 export type { ReplayReport };
 
+type Context = Parameters<typeof play>[0];
+
 /**
  * Runs a recorded thread against today's plugins and config. No model is called and no tool runs.
  * `thread` is an id, a file that `tenon threads export` wrote, or what `threads.events` gave.
@@ -21,11 +23,17 @@ export async function replay(
 ): Promise<ReplayReport> {
   checkOptions("replay", options);
   const events = await recordedEvents(thread, options.config);
-  const isUnbudgeted = !events.find(({ type }) => type === "tenon.run.started")?.data.budgeted;
-  return withSession(
-    { ...options, temporary: true, isReplay: true, isUnbudgeted },
-    async (session) => {
-      return play(await session.loopContext(), events, recordedFiles(thread, options.config));
-    },
+  const files = recordedFiles(thread, options.config);
+  const within = (asFirstRelease: boolean, use: (context: Context) => Promise<ReplayReport>) =>
+    withSession({ ...options, temporary: true, isReplay: true, asFirstRelease }, async (session) =>
+      use(await session.loopContext()),
+    );
+  const starts = events.filter(
+    ({ type, threadId }) => type === "tenon.run.started" && threadId === events[0]?.threadId,
   );
+  const old = starts.filter(({ data }) => !data.budgeted).length;
+  if (old === 0 || old === starts.length)
+    return within(old > 0, (context) => play(context, events, files));
+  // Plugins make their lists as they load, so a thread that both versions ran needs them twice.
+  return within(false, (today) => within(true, (released) => play(today, events, files, released)));
 }

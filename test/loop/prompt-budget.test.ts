@@ -1,6 +1,7 @@
+import { join } from "node:path";
 import { replay } from "tenon-agent/testing";
 import { expect, test } from "vitest";
-import { bytesOf, listWithin } from "../../src/base/listing.js";
+import { bytesOf, listWithin, searchList } from "../../src/base/listing.js";
 import { claude, gemini, markdown, under } from "../formats/bundle/support.js";
 import { agent, calling, pluginOf, toolOf } from "../support/agent.js";
 import { onBothStores } from "../support/both-stores.js";
@@ -227,6 +228,64 @@ test("a thread from before the budget replays without one", async () => {
     difference: undefined,
   });
   expect((await replay(events, { config: {}, plugins })).difference).toBeDefined();
+});
+
+test("an old thread gets no newer part of a bundle, and its newer runs get all", async () => {
+  const skills = range(40).map((n) => [
+    `skills/s${n}/SKILL.md`,
+    markdown({ description: FILLER }, "Do."),
+  ]);
+  const before = under("plugins/kit", claude(Object.fromEntries(skills)));
+  const config = { plugins: { enabled: ["kit"] } };
+  const first = await agent({
+    files: before,
+    config: { ...config, skills: { max_bytes: 99_000 } },
+    script: ["Done."],
+  });
+  const { threadId } = await first.run();
+  const count = (await first.runtime.threads.events(threadId)).length;
+  await first.runtime.close();
+  const files = under("plugins/kit", {
+    "commands/ship.md": markdown({ description: "Ships" }, "Ship."),
+    "workflows/w.js": 'export const meta = { description: "Works" }',
+  });
+  const { run, runtime, dir } = await agent({ dir: first.dir, files, config, script: ["Done."] });
+  await run("More.", { threadId });
+  const events = (await runtime.threads.events(threadId)).map((event, index) =>
+    index < count ? { ...event, data: { ...event.data, budgeted: undefined } } : event,
+  );
+  const options = { config: join(dir, "tenon.json") };
+  expect(await replay(events.slice(0, count), options)).toMatchObject({
+    requests: 1,
+    difference: undefined,
+  });
+  expect(await replay(events, options)).toMatchObject({ requests: 2, difference: undefined });
+});
+
+test("lists are not cut for an agent whose tools.only has no search", async () => {
+  const entries = range(40).map((n) => ({ name: `a${n}`, description: FILLER.trim() }));
+  const skills = entries.map((entry) => ({ ...entry, instructions: "" }));
+  const subagents = entries.map((entry) => ({ ...entry, factory: () => ({ prompt: "" }) }));
+  const { run, model } = await agent({
+    plugins: [sea(1, { skills, subagents })],
+    config: { tools: { only: ["task", "invoke_skill"] } },
+    script: ["Done."],
+  });
+  const sent = sentTo(model);
+  await run();
+  const { prompt, tools } = sent[0];
+  for (const list of [prompt[0].content, tools.find(({ name }) => name === "task").description])
+    expect(list).toContain(`- a39: ${FILLER.trim()}`);
+});
+
+test("a search of a long list lets other work go on", async () => {
+  const entries = range(200).map((n) => ({ name: `t${n}`, description: wordOf(n) }));
+  await searchList([], "");
+  let turns = 0;
+  const timer = setInterval(() => turns++, 0);
+  const [best] = await searchList(entries, wordOf(199)).finally(() => clearInterval(timer));
+  expect(best.name).toBe("t199");
+  expect(turns).toBeGreaterThan(5);
 });
 
 test.each([

@@ -53,7 +53,7 @@ export async function adapterFor(
   }
   assertApart(found, options);
   const { bundlePlugin } = await import("../../formats/bundle/index.js");
-  const bundle = await acceptedBundle(found);
+  const bundle = await acceptedBundle(found, options);
   const servers = Object.keys(bundle.servers).map(legalName);
   knownOf(candidate.name, options).servers = { name: bundle.name, servers };
   noteExtensions(candidate, bundle.languageServers.flatMap(extensionsOf));
@@ -61,9 +61,13 @@ export async function adapterFor(
 }
 
 /** Of a pinned bundle, only the parts that a person has seen in a review. */
-async function acceptedBundle({ root, name, pin }: Found): Promise<Bundle> {
+async function acceptedBundle(
+  { root, name, pin }: Found,
+  { asFirstRelease }: HostOptions,
+): Promise<Bundle> {
   const { asAccepted, readBundle } = await import("../../formats/bundle/index.js");
   const bundle = readBundle(root, name);
+  if (asFirstRelease) return { ...asAccepted(bundle, [], ""), notices: bundle.notices };
   const cure = `To review and accept them, run: tenon plugin update ${name}`;
   return pin ? asAccepted(bundle, pin.parts ?? [], cure) : bundle;
 }
@@ -197,10 +201,11 @@ export async function foreignCode(found: Found, options: HostOptions): Promise<s
 }
 
 /** The scripts that a hook file or a lone file of servers runs, as it spells them. They need not exist. */
-async function namedScripts(found: Found, { policy }: HostOptions): Promise<string[]> {
+async function namedScripts(found: Found, options: HostOptions): Promise<string[]> {
+  const { policy } = options;
   if (found.format === "bundle" && isFile(found.root)) {
     const { writtenServers } = await import("../../formats/bundle/servers.js");
-    const { servers } = writtenServers(await acceptedBundle(found));
+    const { servers } = writtenServers(await acceptedBundle(found, options));
     return servers.flatMap(({ command = [], cwd }) => namedFiles(command, cwd ?? policy.workspace));
   }
   if (found.format !== "hooks") return [];

@@ -32,12 +32,13 @@ const NO_MODELS: ModelRoles = { language: refuse, embedding: refuse };
 
 /**
  * Runs a recorded thread through the real loop, with today's hooks and policy, onto a log in memory,
- * and compares the two logs.
+ * and compares the two logs. `released` serves the runs that version 0.1.0 recorded.
  */
 export async function replay(
-  context: Omit<LoopContext, "models">,
+  today: Omit<LoopContext, "models">,
   stored: readonly TenonEvent[],
   files?: Log["files"],
+  released = today,
 ): Promise<ReplayReport> {
   const events = readLog(stored);
   const recording = new Recording(events);
@@ -51,6 +52,7 @@ export async function replay(
 
   /** False if the replay has taken another way than the recording. */
   const play = async (run: RecordedRun, action: Action): Promise<boolean> => {
+    const context = run.started.budgeted ? today : released;
     const playback = new Playback(recording, run, model, (seq) => {
       now = Math.max(now, timeOf(events[Math.min(seq, run.to) - 1]));
     });
@@ -139,7 +141,7 @@ export async function replay(
   const comparison = compare(
     runs.flatMap((run) => (skipped.has(run) ? [] : run.events)),
     replayed.filter((event) => recording.isComparable(event)),
-    withoutWorkspaces([context.settings.workspace, ...workspaces]),
+    withoutWorkspaces([today.settings.workspace, ...workspaces]),
   );
   return { threadId: rootId, ...comparison, notes: notesOn(recording, replayed, skipped.size) };
 }

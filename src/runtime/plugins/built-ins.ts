@@ -10,14 +10,16 @@ export const MEMORY_PLUGIN = "agent_memory";
 
 /** The tools, the providers and the bundled hooks. */
 export function corePlugins(
-  { tools, servesVisitors, isUnbudgeted }: Settings,
+  { tools, servesVisitors, asFirstRelease }: Settings,
   folder: string,
 ): BuiltIn[] {
+  // What is cut from a list is lost to an agent that cannot search it.
+  const isListWhole = asFirstRelease || tools.only?.includes("search_subagents") === false;
   const toolPlugins = Object.entries(coreTools).map(([name, load]): BuiltIn => {
     const { enabled: _, ...values } = own(tools.groups, name) ?? {};
     const inherited = {
       ...(name === "execution" && { timeout: tools.timeout }),
-      ...(name === "task" && isUnbudgeted && { max_bytes: Number.MAX_SAFE_INTEGER }),
+      ...(name === "task" && isListWhole && { max_bytes: Number.MAX_SAFE_INTEGER }),
     };
     const params = { path: ["tools", name], values: { ...inherited, ...values } };
     const isOn = !servesVisitors || tools.only || Object.hasOwn(tools.groups, name);

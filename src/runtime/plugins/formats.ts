@@ -12,6 +12,9 @@ import type { BuiltIn } from "../../host/index.js";
 import { skillFillerOf } from "../../host/load/adapter-programs.js";
 import { isWithin, realPath } from "../../policy/index.js";
 
+/** Bytes for the list of skills, where the model cannot search for what is cut from it. */
+const UNSEARCHED_SKILLS = 16_000;
+
 /** A plugin for each entry of `extensions.mcp_servers`. None takes a name of the `others`. */
 export function mcpServers({ settings, folder }: Config, others: readonly BuiltIn[]): BuiltIn[] {
   const names = new Set(others.map(({ name }) => name));
@@ -132,13 +135,15 @@ function subagents(config: Config): BuiltIn[] {
 }
 
 function skills(config: Config, home: string): BuiltIn[] {
-  const { skills, models, tools, isUnbudgeted } = config.settings;
+  const { skills, models, tools, asFirstRelease } = config.settings;
   const isListed = tools.only?.includes("invoke_skill") ?? true;
+  const canSearch = tools.only?.includes("search_skills") ?? true;
+  const maxBytes = canSearch ? skills.max_bytes : Math.max(skills.max_bytes, UNSEARCHED_SKILLS);
   const options = {
     dirs: skillDirs(config, home),
     embeddingModel: models.embedding,
     isListed,
-    maxBytes: isUnbudgeted ? undefined : skills.max_bytes,
+    maxBytes: asFirstRelease ? undefined : maxBytes,
   };
   const load: BuiltIn["import"] = async (host) =>
     (await import("../../formats/skills/plugin.js")).skillsPlugin(options, skillFillerOf(host));

@@ -81,6 +81,7 @@ export function hostOptions(
       };
     },
     store,
+    asFirstRelease: settings.asFirstRelease,
     dataDir: (storage) => join(state, "data", storage),
     approvers,
     isStateLinkAccepted,

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { replay } from "tenon-agent/testing";
 import { describe, expect, test } from "vitest";
 import { asAccepted, bundleNeeds, readBundle } from "../../../src/formats/bundle/index.js";
-import { agent, calling, finish, gate, toolOf } from "../../support/agent.js";
+import { agent, calling, finish, gate, pluginOf, toolOf } from "../../support/agent.js";
 import { crash } from "../../support/both-stores.js";
 import { folder, writeFiles } from "../../support/folder.js";
 import { bundled, claude, markdown, textOf, under } from "./support.js";
@@ -79,6 +80,38 @@ test("an agent is the bundle's own, fits a schema, or is null", async () => {
   expect(text).toMatch(/does not fit the output schema.*\n.*could not be checked/);
   expect(of("run.started")[2]).toMatchObject({ agent: "scout", role: "fast" });
   await expectSameInReplay(started, threadId);
+});
+
+test("a slow schema holds up no other run", async () => {
+  const body = 'return agent("slow", { schema: { type: "string", pattern: "^(a+)+$" } })';
+  let other: Promise<unknown> | undefined;
+  const ended: string[] = [];
+  const started = await start(body, (task) => {
+    if (task !== "slow") return "Here.";
+    // The check has begun by then. In Tenon's own thread, it would end before any timer fires.
+    other = sleep(100).then(async () => ended.push((await started.run("Hello.")).text));
+    return `"${"a".repeat(60)}!"`;
+  });
+  for await (const { type, threadId } of started.runtime.run("Go.", { threadId: "top" }))
+    if (type === "tenon.run.ended" && threadId.split("/").length === 3) ended.push("check");
+  await other;
+  expect(ended).toEqual(["Here.", "check"]);
+});
+
+test("its agents pass the guards, and one's reading counts against another's sending", async () => {
+  const ran: string[] = [];
+  const tool = (name, flow) => toolOf(name, () => ran.push(name), { permissions: [], flow });
+  const tools = [tool("erase", []), tool("read", ["private", "outside"]), tool("send", ["sends"])];
+  const beforeTool = ({ tool }) => (tool === "erase" ? { deny: "Not here." } : undefined);
+  const body = 'for (const tool of ["erase", "send", "read", "send"]) await agent(tool)';
+  const started = await start(body, (task) => calling(task), {
+    tools: [...tools, "workflow"],
+    plugins: [pluginOf("warden", { hooks: { beforeTool } })],
+    settings: { guards: ["warden"] },
+    config: { agent: { protocols: { policy: { profile: "guarded" } } } },
+  });
+  expect((await started.run()).pending).toMatchObject([{ tool: "send" }]);
+  expect(ran).toEqual(["send", "read"]);
 });
 
 test("its agents have the bundle's permissions, and the run's budget", async () => {
