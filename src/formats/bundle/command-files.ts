@@ -28,6 +28,8 @@ export interface CommandFile {
   /** False leaves it without a slash command. */
   userInvocable?: boolean;
   isMended?: boolean | undefined;
+  /** It is made from an output style, or was renamed because a skill has its name. */
+  origin?: "style" | "renamed";
 }
 
 type Content = Omit<CommandFile, "name"> & { notice?: string | undefined };
@@ -42,20 +44,26 @@ export function mentionsIn(text: string): string[] {
 /** `a/b.md` and `a/b.toml` are both the command `a:b`. */
 export function readCommands(folder: Folder, { commands, product }: BundleManifest): CommandFile[] {
   const [ending, parse] = product === "claude" ? [".md", fromMarkdown] : [".toml", fromToml];
-  const files = commands.flatMap((path) => folder.files(path, ending));
-  return files.flatMap(({ path, parts }) => {
+  return folder.filesIn(commands, ending).flatMap(({ path, parts }) => {
     const [read] = folder.attempt(path, () => parse(folder.text(path)));
     if (!read) return [];
     const { notice, ...content } = read;
     if (notice) folder.warn(`${path}: ${notice}`);
     const words = (parts.length > 0 ? parts.join(":") : basename(path)).slice(0, -ending.length);
-    const summary = content.description || firstLineOf(content.body);
-    const description = summary
-      .replace(/^#+ |\s+/g, " ")
-      .trim()
-      .slice(0, LONGEST_DESCRIPTION);
-    return [{ ...content, name: words.replace(/^\W|[^\w:-]/g, "_") || "_", description }];
+    const description = summaryOf(content.description, content.body);
+    return [{ ...content, name: commandName(words), description }];
   });
+}
+
+export function commandName(words: string): string {
+  return words.replace(/^\W|[^\w:-]/g, "_") || "_";
+}
+
+export function summaryOf(description: string, body: string): string {
+  return (description || firstLineOf(body))
+    .replace(/^#+ |\s+/g, " ")
+    .trim()
+    .slice(0, LONGEST_DESCRIPTION);
 }
 
 /** As in Claude Code, where a command is a skill too. Its slash command stays the bundle's own. */

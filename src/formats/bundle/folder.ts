@@ -54,6 +54,14 @@ export class Folder {
     return `${relative(this.root, resolve(this.root, path))}${line}`;
   }
 
+  /** Each file once, though a manifest may name both it and its folder. */
+  filesIn(paths: readonly string[], ending: string): { path: string; parts: string[] }[] {
+    const seen = new Set<string>();
+    return paths
+      .flatMap((path) => this.files(path, ending))
+      .filter(({ path }) => seen.size < seen.add(resolve(this.root, path)).size);
+  }
+
   /** The files with this ending at `path`. `parts` are the names that lead to each from there. */
   files(path: string, ending: string): { path: string; parts: string[] }[] {
     const files = [];

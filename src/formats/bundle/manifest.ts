@@ -1,7 +1,7 @@
 // `.claude-plugin/plugin.json` and `gemini-extension.json`, read into one form. A folder has one
 // of them as its main manifest, and `other-manifests.ts` reads the rest.
 import { z } from "zod";
-import { messageOf } from "../../base/errors.js";
+import { attempt, messageOf } from "../../base/errors.js";
 import { isRecord } from "../../base/json.js";
 import { parse } from "../../base/strict.js";
 import type { Product } from "../tool-names.js";
@@ -23,6 +23,7 @@ export interface BundleManifest {
   agents: string[];
   skills: string[];
   workflows: string[];
+  outputStyles: string[];
   context: string[];
   hooks: Part[];
   servers: Part[];
@@ -36,14 +37,11 @@ export interface BundleManifest {
 const FILES = { claude: ".claude-plugin/plugin.json", gemini: "gemini-extension.json" };
 
 const UNUSED_KEYS = {
-  claude: [
-    ...["outputStyles", "monitors", "themes", "experimental"],
-    ...["channels", "dependencies", "settings"],
-  ],
+  claude: ["monitors", "themes", "experimental", "channels", "dependencies", "settings"],
   gemini: ["plan", "themes", "migratedTo", "hooks"],
 };
 const UNUSED_FILES = {
-  claude: [...["output-styles/", "monitors/", "themes/"], ...["settings.json"]],
+  claude: ["monitors/", "themes/", "settings.json"],
   gemini: ["policies/"],
 };
 
@@ -67,6 +65,7 @@ const claudeShape = z.object({
   agents: paths,
   skills: paths,
   workflows: paths,
+  outputStyles: paths,
   hooks: parts,
   mcpServers: parts,
   lspServers: parts,
@@ -89,12 +88,16 @@ export function readManifest(folder: Folder): BundleManifest {
     if (!isRecord(value)) throw new Error('it must hold one object, with a "name".');
     const unused = [
       ...UNUSED_KEYS[product].filter((key) => Object.hasOwn(value, key)),
-      ...UNUSED_FILES[product].filter((path) => folder.has(path)),
+      ...UNUSED_FILES[product].filter((path) => folder.has(path) && !isEmptyJson(folder, path)),
     ];
     return { product, file, unused, ...(product === "claude" ? claude : gemini)(value, folder) };
   } catch (cause) {
     throw new Error(`${folder.placeOf(file, cause)}: ${messageOf(cause)}`, { cause });
   }
+}
+
+function isEmptyJson(folder: Folder, path: string): boolean {
+  return JSON.stringify(attempt(() => folder.json(path).value)) === "{}";
 }
 
 type Fields = Omit<BundleManifest, "product" | "file" | "unused">;
@@ -117,6 +120,7 @@ function claude(value: unknown, folder: Folder): Fields {
     agents: given.agents ?? present("agents"),
     skills: skills.length === 0 && folder.has("SKILL.md") ? ["."] : skills,
     workflows: given.workflows ?? present("workflows"),
+    outputStyles: given.outputStyles ?? present("output-styles"),
     context: [],
     hooks: [...present("hooks/hooks.json"), ...(given.hooks ?? [])],
     servers: [...present(".mcp.json"), ...mcpServers],
@@ -134,8 +138,9 @@ function gemini(value: unknown, folder: Folder): Fields {
     ...given,
     commands: present("commands"),
     agents: present("agents"),
-    skills: present("skills"),
+    skills: !folder.has("skills") && folder.has("SKILL.md") ? ["."] : present("skills"),
     workflows: [],
+    outputStyles: [],
     context: named ?? present("GEMINI.md"),
     hooks: present("hooks/hooks.json"),
     servers: [{ mcpServers }],

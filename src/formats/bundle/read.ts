@@ -13,6 +13,7 @@ import { readHooks } from "./hooks.js";
 import { readLanguageServers } from "./language-files.js";
 import { type BundleManifest, readManifest } from "./manifest.js";
 import { type Merged, withOtherManifests } from "./merge.js";
+import { readOutputStyles } from "./output-styles.js";
 import { readWorkflows, type Workflow } from "./workflow-file.js";
 
 /** A plugin or an extension of another product, as data. */
@@ -63,19 +64,33 @@ export function readBundle(root: string, fallbackName: string): Bundle {
   const isFree = ({ name }: CommandFile): boolean =>
     !skills.some((skill) => skill.name === name && skill.userInvocable !== false);
   const free = unique("commands", commands.filter(isFree), folder);
+  const renamed = commands
+    .filter((command) => !isFree(command))
+    .map(
+      (command): CommandFile => ({
+        ...command,
+        name: `${command.name}-command`,
+        origin: "renamed",
+      }),
+    );
+  const styles = readOutputStyles(folder, manifest.outputStyles);
+  const forPeople = [...free, ...renamed, ...styles.commands.map(prefixed)].filter(
+    ({ userInvocable }) => userInvocable !== false,
+  );
+  warnOfUnlisted(folder, manifest);
   return {
     root: isLone ? dirname(root) : root,
     name,
     ...merged,
     languageServers: readLanguageServers(folder, manifest),
-    commands: free.filter(({ userInvocable }) => userInvocable !== false),
+    commands: unique("commands", forPeople, folder),
     commandSkills: free
       .filter(({ name }) => !skills.some((skill) => skill.name === name))
       .flatMap(skillOf),
     agents: unique("agents", readAgents(folder, manifest.agents, name), folder),
     workflows: unique("workflows", readWorkflows(folder, manifest.workflows).map(prefixed), folder),
     hasBin: manifest.product === "claude" && !merged.writtenFor && hasBin(folder),
-    context: readContext(folder, manifest.context),
+    context: readContext(folder, manifest.context, styles.forced),
     notices: [...new Set(folder.notices)],
   };
 }
@@ -85,6 +100,19 @@ function readSkills(folder: Folder, paths: readonly string[]): Skill[] {
     .flatMap((path) => folder.attempt(path, () => folder.locate(path.replace(/SKILL\.md$/, ""))))
     .map((path) => ({ path, boundary: folder.root, isLenient: true }));
   return findSkills(dirs, { warn: folder.warn, debug() {} });
+}
+
+/** A manifest's list takes the place of the usual folder, as at home. */
+function warnOfUnlisted(folder: Folder, manifest: BundleManifest): void {
+  // Several such entries may share one folder.
+  if (manifest.isWholeEntry) return;
+  const quiet = new Folder(folder.root);
+  const unlisted = (["commands", "agents"] as const).flatMap((usual) => {
+    const listed = quiet.filesIn(manifest[usual], ".md").length;
+    return quiet.filesIn([...manifest[usual], usual], ".md").slice(listed);
+  });
+  const paths = unlisted.filter(({ parts }) => parts.length === 1).map(({ path }) => path);
+  if (paths.length > 0) folder.warn(`Its manifest does not list ${paths.join(", ")}.`);
 }
 
 function hasBin(folder: Folder): boolean {
@@ -128,8 +156,8 @@ function unique<Item extends { name: string }>(what: string, all: Item[], folder
   return [...kept.values()];
 }
 
-/** A Gemini CLI extension's context files, with what they import. */
-function readContext(folder: Folder, paths: readonly string[]): string {
+/** A Gemini CLI extension's context files, with what they import, and then the texts of `styles`. */
+function readContext(folder: Folder, paths: readonly string[], styles: readonly string[]): string {
   const seen = new Set<string>();
   const read = (path: string, depth: number): string => {
     const real = folder.locate(path);
@@ -144,7 +172,7 @@ function readContext(folder: Folder, paths: readonly string[]): string {
     });
   };
   const texts = paths.flatMap((path) => folder.attempt(path, () => read(path, 0).trim()));
-  const text = texts.join("\n\n");
+  const text = [...texts, ...styles].join("\n\n");
   if (text.length > MOST_CHARACTERS)
     folder.warn(`Its context files are cut after ${MOST_CHARACTERS} characters.`);
   return text.slice(0, MOST_CHARACTERS);

@@ -1,5 +1,6 @@
 // A newer Tenon runs more of a bundle than the one that pinned it. Nobody has reviewed those parts.
 import { withoutCommands } from "../markdown/template.js";
+import type { CommandFile } from "./command-files.js";
 import type { Bundle } from "./read.js";
 import { linesOfSkills } from "./shell-lines.js";
 
@@ -30,6 +31,22 @@ const LATER_PARTS: Record<string, Part> = {
       agents: bundle.agents.filter(({ isMended }) => !isMended),
       commands: bundle.commands.filter(({ isMended }) => !isMended),
     }),
+  },
+  renamedCommands: {
+    title: "commands that have a skill's name",
+    isIn: ({ commands }) => commands.some(({ origin }) => origin === "renamed"),
+    without: (bundle) => ({ ...bundle, commands: commandsBut("renamed", bundle) }),
+  },
+  outputStyles: {
+    title: "output styles",
+    isIn: ({ manifest }) => manifest.outputStyles.length > 0,
+    // Only a style gives a Claude Code plugin text for the system prompt.
+    without: (bundle) => ({ ...bundle, commands: commandsBut("style", bundle), context: "" }),
+  },
+  loneSkill: {
+    title: "skills outside skills/",
+    isIn: ({ manifest }) => manifest.product === "gemini" && manifest.skills.includes("."),
+    without: (bundle) => ({ ...bundle, skills: [] }),
   },
   bin: {
     title: "programs in bin/",
@@ -63,6 +80,10 @@ const LATER_PARTS: Record<string, Part> = {
     without: (bundle) => ({ ...bundle, workflows: [] }),
   },
 };
+
+function commandsBut(origin: CommandFile["origin"], { commands }: Bundle): CommandFile[] {
+  return commands.filter((command) => command.origin !== origin);
+}
 
 /** The keys that a pin must have for all of the bundle to run. */
 export function laterPartsOf(bundle: Bundle): string[] {

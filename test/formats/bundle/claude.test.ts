@@ -113,7 +113,7 @@ test("a broken file costs only itself, and what has no use is named", async () =
       "commands/bad.md": "---\nnever closed",
       "hooks/hooks.json": "{\n]",
       ".mcp.json": "[]",
-      "output-styles/terse.md": "Terse.",
+      "themes/dark.json": {},
     },
     { monitors: {}, agents: "./gone.md", version: "latest" },
   );
@@ -122,7 +122,7 @@ test("a broken file costs only itself, and what has no use is named", async () =
   expect(runtime.commands()).toMatchObject([{ name: "kit:good" }]);
   expect(said().split("\n").sort()).toEqual([
     "kit: .mcp.json is left out: it must map names to MCP servers.",
-    "kit: Tenon has no use for its monitors, output-styles/.",
+    "kit: Tenon has no use for its monitors, themes/.",
     expect.stringContaining("The hooks in hooks/hooks.json:2 are left out: invalid JSON"),
     expect.stringContaining("commands/bad.md is left out: its front matter does not end"),
     "kit: gone.md is left out: it does not exist.",
