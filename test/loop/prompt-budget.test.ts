@@ -247,6 +247,9 @@ test("an old thread gets no newer part of a bundle, and its newer runs get all",
   await first.runtime.close();
   const files = under("plugins/kit", {
     "commands/ship.md": markdown({ description: "Ships" }, "Ship."),
+    "skills/bare/SKILL.md": "It has no description.",
+    "skills/low/skill.md": markdown({ description: "Has a misspelt file" }, "Do."),
+    "skills/torn/SKILL.md": markdown({ description: 'a: [b\n  c: "' }, "Do."),
     "workflows/w.js": 'export const meta = { description: "Works" }',
   });
   const { run, runtime, dir } = await agent({ dir: first.dir, files, config, script: ["Done."] });

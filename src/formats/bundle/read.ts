@@ -26,6 +26,8 @@ export interface Bundle extends Merged {
   agents: DeclaredAgent[];
   /** The commands that the model may invoke. */
   commandSkills: Skill[];
+  /** The folders of the skills whose files break the rules for a user's own. */
+  mendedSkills: string[];
   workflows: Workflow[];
   context: string;
   /** Its `bin/` is on the path of commands. */
@@ -50,8 +52,9 @@ export function readBundle(root: string, fallbackName: string): Bundle {
     manifest.product === "claude" && !item.name.startsWith(`${name}:`)
       ? { ...item, name: `${name}:${item.name}` }
       : item;
+  const mendedSkills: string[] = [];
   const skillsAt = (paths: readonly string[]): Skill[] =>
-    unique("skills", readSkills(folder, paths).map(prefixed), folder);
+    unique("skills", readSkills(folder, paths, mendedSkills).map(prefixed), folder);
   const own = {
     skills: skillsAt(manifest.skills),
     hooks: readHooks(folder, manifest),
@@ -87,6 +90,7 @@ export function readBundle(root: string, fallbackName: string): Bundle {
     commandSkills: free
       .filter(({ name }) => !skills.some((skill) => skill.name === name))
       .flatMap(skillOf),
+    mendedSkills,
     agents: unique("agents", readAgents(folder, manifest.agents, name), folder),
     workflows: unique("workflows", readWorkflows(folder, manifest.workflows).map(prefixed), folder),
     hasBin: manifest.product === "claude" && !merged.writtenFor && hasBin(folder),
@@ -95,11 +99,11 @@ export function readBundle(root: string, fallbackName: string): Bundle {
   };
 }
 
-function readSkills(folder: Folder, paths: readonly string[]): Skill[] {
+function readSkills(folder: Folder, paths: readonly string[], mended: string[]): Skill[] {
   const dirs = paths
     .flatMap((path) => folder.attempt(path, () => folder.locate(path.replace(/SKILL\.md$/, ""))))
     .map((path) => ({ path, boundary: folder.root, isLenient: true }));
-  return findSkills(dirs, { warn: folder.warn, debug() {} });
+  return findSkills(dirs, { warn: folder.warn, debug() {}, mended: (path) => mended.push(path) });
 }
 
 /** A manifest's list takes the place of the usual folder, as at home. */

@@ -48,6 +48,15 @@ const LATER_PARTS: Record<string, Part> = {
     isIn: ({ manifest }) => manifest.product === "gemini" && manifest.skills.includes("."),
     without: (bundle) => ({ ...bundle, skills: [] }),
   },
+  mendedSkills: {
+    title: "skills with faulty files",
+    isIn: ({ skills, mendedSkills }) =>
+      skills.some(({ folder = "" }) => mendedSkills.includes(folder)),
+    without: (bundle) => ({
+      ...bundle,
+      skills: bundle.skills.filter(({ folder = "" }) => !bundle.mendedSkills.includes(folder)),
+    }),
+  },
   bin: {
     title: "programs in bin/",
     isIn: ({ hasBin }) => hasBin,

@@ -24,7 +24,10 @@ export interface SkillDir {
 const DEEPEST = 4;
 const MOST_FOLDERS = 5000;
 
-type Log = Pick<Logger, "warn" | "debug">;
+type Log = Pick<Logger, "warn" | "debug"> & {
+  /** Gets the folder of each skill that only a lenient reading gives. */
+  mended?: (folder: string) => void;
+};
 
 const STANDARD_NAME = /^[\p{Ll}\p{Lo}\p{N}]+(-[\p{Ll}\p{Lo}\p{N}]+)*$/u;
 const LONGEST_NAME = 64;
@@ -38,7 +41,8 @@ export function findSkills(dirs: readonly SkillDir[], logger: Log): Skill[] {
     for (const file of skillFiles(dir, seen, logger)) {
       try {
         const text = readText(file, dir.boundary);
-        const { skill, flaws, notice } = parseSkill(text, dirname(file), dir.isLenient);
+        const { skill, flaws, notice, isMended } = parseSkill(text, dirname(file), dir.isLenient);
+        if (isMended || basename(file) !== "SKILL.md") logger.mended?.(dirname(file));
         if (notice) logger.warn(`${file}: ${notice}`);
         if (flaws.length > 0) logger.debug(`${file}: ${flaws.join("; ")}.`);
         const first = skills.get(skill.name);
@@ -94,9 +98,14 @@ export function parseSkill(
   text: string,
   folder: string,
   isLenient = false,
-): { skill: Skill; flaws: string[]; notice: string | undefined } {
-  const { fields = {}, body } = (isLenient ? splitLeniently : splitFrontMatter)(text);
-  const description = textField(fields, "description") || (isLenient ? firstLineOf(body) : "");
+): { skill: Skill; flaws: string[]; notice: string | undefined; isMended: boolean } {
+  const {
+    fields = {},
+    body,
+    isMended = false,
+  } = (isLenient ? splitLeniently : splitFrontMatter)(text);
+  const described = textField(fields, "description");
+  const description = described || (isLenient ? firstLineOf(body) : "");
   if (!description) {
     throw new Error(
       'it has no description. Start it with the lines "---", "description: …" and "---".',
@@ -122,7 +131,7 @@ export function parseSkill(
     modelInvocable: flagField(fields, "disable-model-invocation") !== true,
     userInvocable: flagField(fields, "user-invocable") !== false,
   };
-  return { skill, flaws, notice: hooksNotice(fields) };
+  return { skill, flaws, notice: hooksNotice(fields), isMended: isMended || !described };
 }
 
 function toName(text: string): string {
