@@ -118,7 +118,7 @@ test("an owner can cancel, and an operator cannot ask in their name", async () =
   const { run, ask, paid } = await shop();
   const { threadId } = await run("Go.", { user: "u7" });
   const thread = `threads/${threadId}`;
-  expect((await ask("root", `${thread}/runs`, { message: "Pay." })).status).toBe(404);
+  expect((await ask("root", `${thread}/runs`, { message: "Pay." })).status).toBe(403);
   const steer = async (who) => (await ask(who, `${thread}/steer`, { message: "More." })).status;
   expect([await steer("root"), await steer("u7")]).toEqual([403, 202]);
   expect((await ask("u7", `${thread}/cancel`, {})).body.lastRun).toBe("cancelled");

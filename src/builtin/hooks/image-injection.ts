@@ -7,7 +7,7 @@ type Image = Extract<ContentPart, { type: "image" }>;
 /** Takes an image's base64, and returns the text that stands in its place. */
 type Replace = (data: string) => string;
 
-const DATA_URL = /data:image\/(?:png|jpe?g|gif|webp);base64,([\w+/-]+=*)/g;
+const DATA_URL = /data:image\/(?:png|jpe?g|gif|webp);base64,(?=[\w+/-])/;
 
 /** The first and last bytes, in hex. One broken image would spoil every later request. */
 const KINDS = {
@@ -81,7 +81,7 @@ export default definePlugin(
 
 /** Finds Tenon's and MCP's image parts, and data URLs, at any depth. */
 function withoutImages(value: Json, replace: Replace): Json {
-  if (typeof value === "string") return value.replace(DATA_URL, (_, data) => replace(data));
+  if (typeof value === "string") return withoutDataUrls(value, replace);
   if (Array.isArray(value)) return value.map((item) => withoutImages(item, replace));
   if (!isObject(value)) return value;
   if (value.type === "image" && typeof value.data === "string") {
@@ -89,6 +89,16 @@ function withoutImages(value: Json, replace: Replace): Json {
   }
   const entries = Object.entries(value).map(([key, item]) => [key, withoutImages(item, replace)]);
   return Object.fromEntries(entries);
+}
+
+/** Searches for the end of each, since a pattern that repeats over megabytes can overflow the stack. */
+function withoutDataUrls(text: string, replace: Replace): string {
+  const [before = "", ...pieces] = text.split(DATA_URL);
+  const replaced = pieces.map((piece) => {
+    const end = piece.search(/[^\w+/-]|$/);
+    return replace(piece.slice(0, end)) + piece.slice(end).replace(/^=+/, "");
+  });
+  return before + replaced.join("");
 }
 
 function kindOf(bytes: Buffer): string | undefined {

@@ -67,7 +67,7 @@ export async function hookEvent(
   return runHooks(
     scope,
     "onEvent",
-    { event: withoutStructured(event) },
+    { ...input, event: withoutStructured(event) },
     { key: `${event.seq}`, draft },
   );
 }
