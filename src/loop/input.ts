@@ -1,7 +1,8 @@
 // What a person sends: text, and files. Every way into Tenon checks it here.
-import { createHash } from "node:crypto";
+
 import { z } from "zod";
 import { invalidArgument, TenonError } from "../base/errors.js";
+import { sha256 } from "../base/hash.js";
 import { freeze } from "../base/json.js";
 import { describeIssues, type Issue } from "../base/schema.js";
 import { strict } from "../base/strict.js";
@@ -156,7 +157,7 @@ function toFile(given: FilePart, index: number): Omit<InputFile, "at"> {
   if (untrue) throw fail(`is said to be ${untrue}, but its bytes are not. ${DAMAGED}`);
   if (!found) throw fail(`is not of a supported type. ${SUPPORTED}`);
 
-  const data = referenceTo(createHash("sha256").update(bytes).digest("hex"));
+  const data = referenceTo(sha256(bytes));
   const named = filename ? { filename } : {};
   return { part: freeze({ type: "file", ...found, data, ...named, size: bytes.length }), bytes };
 }

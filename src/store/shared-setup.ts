@@ -1,8 +1,8 @@
 // A thread's first request logs the system prompt and the tools, which most threads have in common.
 // So a store keeps each of the two as a file, and the entry names them. This is part of the stored
 // format. No reader of a log sees it.
+import { sha256 } from "../base/hash.js";
 import type { StoredEntry } from "../log/events.js";
-import { sha256 } from "./thread-data.js";
 
 const REQUESTED = "tenon.model.requested";
 const SMALLEST = 2000;

@@ -1,6 +1,7 @@
 // What a root thread has beside its log. All of it is deleted with the thread.
-import { createHash } from "node:crypto";
+
 import { TenonError } from "../base/errors.js";
+import { sha256 } from "../base/hash.js";
 
 /** A file is stored once, however many threads refer to it, and goes with its last reference. */
 export interface Files {
@@ -65,10 +66,6 @@ export const INBOX_SIZE = 100;
 export function inboxFull(rootId: string): TenonError {
   const message = `${INBOX_SIZE} messages wait for thread ${rootId}. Let its run take them first.`;
   return new TenonError("thread_busy", message);
-}
-
-export function sha256(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("hex");
 }
 
 /** What is stored of a key. This is part of the stored format. */

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { replay } from "tenon-agent/testing";
 import { expect, test } from "vitest";
+import { sha256 } from "../../src/base/hash.js";
 import { explain } from "../../src/record/explain.js";
-import { sha256 } from "../../src/store/thread-data.js";
 import { ASK, echo, guards, hooking, lines, restart, subagent, task } from "../loop/support.js";
 import { agent, calling, finish, pluginOf, toolOf } from "../support/agent.js";
 import { internalsOf, onBothStores } from "../support/both-stores.js";

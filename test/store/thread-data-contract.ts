@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { sha256 } from "../../src/base/hash.js";
 import type { Store } from "../../src/store/store.js";
-import { sha256 } from "../../src/store/thread-data.js";
 import { fails } from "./fails.js";
 
 export function threadDataContract(newDatabase: () => () => Promise<Store>) {

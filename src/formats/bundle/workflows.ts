@@ -1,7 +1,8 @@
 // Each workflow is a subagent that is code. So it has a thread of its own, and its agents act for
 // the bundle, within the bundle's permissions.
-import { createHash } from "node:crypto";
+
 import { z } from "zod";
+import { sha256 } from "../../base/hash.js";
 import { shortened } from "../../base/listing.js";
 import type { Command, Subagent } from "../../sdk/index.js";
 import { assertConfinable } from "../hooks/index.js";
@@ -40,8 +41,5 @@ export function workflowCommands({ bundle }: BundleSetup): Command[] {
 function subagentName(workflow: string): string {
   const name = `workflow_${workflow.replace(":", "_")}`;
   if (name.length <= LONGEST_NAME && !name.includes(":")) return name;
-  return (
-    name.replaceAll(":", "_").slice(0, LONGEST_NAME - 8) +
-    createHash("sha256").update(name).digest("hex").slice(0, 8)
-  );
+  return name.replaceAll(":", "_").slice(0, LONGEST_NAME - 8) + sha256(name).slice(0, 8);
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../../base/hash.js";
 import { portOf } from "../../policy/hosts.js";
 import type { PluginContext } from "../../sdk/context.js";
 
@@ -109,7 +109,7 @@ export function withUniqueNames<Item extends { name: string }>(items: readonly I
       name.length <= LONGEST && !taken.has(name) && (name === item.name || !wanted.has(name));
     let name = legal;
     for (let attempt = taken.has(item.name) ? taken.size : 0; !isFree(name); attempt++) {
-      const hash = createHash("sha256").update(`${attempt} ${item.name}`).digest("hex");
+      const hash = sha256(`${attempt} ${item.name}`);
       name = `${legal.slice(0, LONGEST - 7)}_${hash.slice(0, 6)}`;
     }
     taken.add(name);
@@ -118,5 +118,5 @@ export function withUniqueNames<Item extends { name: string }>(items: readonly I
 }
 
 export function hashOf(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
+  return sha256(JSON.stringify(value));
 }

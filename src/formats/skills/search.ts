@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { messageOf } from "../../base/errors.js";
+import { sha256 } from "../../base/hash.js";
 import { searchList } from "../../base/listing.js";
 import type { PluginContext, Skill } from "../../sdk/index.js";
 
@@ -50,7 +50,7 @@ async function vectorsOf(
 ): Promise<number[][]> {
   const entries = await Promise.all(
     texts.map(async (text) => {
-      const key = PREFIX + createHash("sha256").update(`${model}\n${text}`).digest("hex");
+      const key = PREFIX + sha256(`${model}\n${text}`);
       return { text, key, vector: await persistence.get<number[]>(key) };
     }),
   );

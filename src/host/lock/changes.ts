@@ -1,9 +1,10 @@
 // How a plugin's files differ from those that were accepted.
-import { createHash } from "node:crypto";
+
 import { lstatSync, mkdirSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { attempt } from "../../base/errors.js";
 import { writeWhole } from "../../base/files.js";
+import { sha256 } from "../../base/hash.js";
 import { readJson } from "../../base/syntax/decode.js";
 import { filesIn } from "./hash.js";
 import { installedFolder, isFetched, type Pin } from "./lock-file.js";
@@ -31,7 +32,7 @@ export function readTexts(root: string, paths: readonly string[] = [root]): Text
     const bytes = readFileSync(file);
     const fits = bytes.length <= Math.min(LARGEST_TEXT, room);
     if (!fits || bytes.includes(0) || basename(file).startsWith(".env")) {
-      const digest = createHash("sha256").update(bytes).digest("hex").slice(0, 16);
+      const digest = sha256(bytes).slice(0, 16);
       return `(${bytes.length} bytes that are not shown, with the hash ${digest})\n`;
     }
     room -= bytes.length;

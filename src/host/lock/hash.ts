@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import {
   existsSync,
   lstatSync,
@@ -9,6 +8,7 @@ import {
   rmSync,
 } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { sha256 } from "../../base/hash.js";
 import { isWithin } from "../../policy/index.js";
 import type { Found } from "../discover/found.js";
 import { foreignCode } from "../load/foreign.js";
@@ -143,8 +143,4 @@ function assertStaysInside(path: string, root: string): void {
 function isForOnePlatform(folder: string): boolean {
   const { os, cpu } = packageJsonOf(folder);
   return Boolean(os && cpu);
-}
-
-function sha256(content: string | Buffer): string {
-  return createHash("sha256").update(content).digest("hex");
 }

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import type { Clock } from "../../base/deadline.js";
 import { invalidArgument, TenonError } from "../../base/errors.js";
+import { sha256 } from "../../base/hash.js";
 import { freeze, type Json, toJson } from "../../base/json.js";
 import type { Awaitable } from "../../base/schema.js";
 import type { Invocation, SpawnOptions } from "../../extensions.js";
@@ -139,7 +139,7 @@ function keyMaker(prefix: string, activity: Activity): (...what: unknown[]) => s
     const text = JSON.stringify([activity.enclosingSteps().at(-1)?.key, ...what]);
     const count = (seen.get(text) ?? 0) + 1;
     seen.set(text, count);
-    return `${prefix}.${createHash("sha256").update(`${count}${text}`).digest("hex").slice(0, 10)}`;
+    return `${prefix}.${sha256(`${count}${text}`).slice(0, 10)}`;
   };
 }
 

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../../base/hash.js";
 import { type Entry, entry } from "../../log/events.js";
 import { diff, type Edit, withoutOld } from "../../log/patch.js";
 import type { Setup, Thread } from "../../log/thread.js";
@@ -23,7 +23,7 @@ export function requestEntry(
     const text = secrets.mask(
       JSON.stringify([system, messages.map(({ role, content }) => [role, content])]),
     );
-    const digest = createHash("sha256").update(text).digest("hex").slice(0, 16);
+    const digest = sha256(text).slice(0, 16);
     return entry(thread, "tenon.model.requested", {
       model,
       purpose: "plugin",

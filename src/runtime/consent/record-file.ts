@@ -1,9 +1,10 @@
 // What the user has accepted of each config. It lies in TENON_HOME, which the policy protects.
-import { createHash } from "node:crypto";
+
 import { mkdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { attempt, ConfigurationError, messageOf } from "../../base/errors.js";
 import { writeWhole } from "../../base/files.js";
+import { sha256 } from "../../base/hash.js";
 import { readJson } from "../../base/syntax/decode.js";
 import type { Config } from "../../config/index.js";
 import type { Files } from "./fingerprint.js";
@@ -50,5 +51,5 @@ export function writeRecord(config: Config, home: string, accepted: Accepted): v
 }
 
 export function hash(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 32);
+  return sha256(text).slice(0, 32);
 }

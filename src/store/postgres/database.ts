@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Pool, type PoolClient, TypeOverrides, types } from "pg";
 import { TenonError } from "../../base/errors.js";
+import { sha256 } from "../../base/hash.js";
 import { fromStored, toStored } from "../stored-text.js";
 import type { Address } from "./address.js";
 import { explain, isTransient, serverError } from "./faults.js";
@@ -210,6 +210,6 @@ function limitConcurrency(most: number): <T>(work: () => Promise<T>) => Promise<
 
 /** 128 bits that stand for the parts, written as PostgreSQL writes a uuid. */
 export function digest(...parts: unknown[]): string {
-  const hex = createHash("sha256").update(JSON.stringify(parts)).digest("hex");
+  const hex = sha256(JSON.stringify(parts));
   return hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, "$1-$2-$3-$4-$5");
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { sha256 } from "../../base/hash.js";
 import {
   type Files,
   type IdempotencyKeys,
@@ -7,7 +8,6 @@ import {
   inboxFull,
   type KeyedRun,
   keyDigest,
-  sha256,
 } from "../thread-data.js";
 import type { Query } from "./database.js";
 

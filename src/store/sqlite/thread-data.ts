@@ -1,3 +1,4 @@
+import { sha256 } from "../../base/hash.js";
 import {
   type Files,
   type IdempotencyKey,
@@ -8,7 +9,6 @@ import {
   inboxFull,
   type KeyedRun,
   keyDigest,
-  sha256,
 } from "../thread-data.js";
 import type { Database } from "./database.js";
 

@@ -1,8 +1,9 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { mkdirSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt } from "../../../base/errors.js";
 import { writeWhole } from "../../../base/files.js";
+import { sha256 } from "../../../base/hash.js";
 import type { Call, Message } from "../../../sdk/index.js";
 import { outputText } from "../../../sdk/tool.js";
 import { toForeign } from "../tool-calls.js";
@@ -21,7 +22,7 @@ interface Session {
 }
 
 export function digestOf(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 16);
+  return sha256(text).slice(0, 16);
 }
 
 /** A session is a root thread, for as long as this version of the plugin knows it. */

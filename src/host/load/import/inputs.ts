@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { sha256 } from "../../../base/hash.js";
 import { placesOfFile } from "./places.js";
 import { type ImportKind, resolveForPlugin } from "./resolve-package.js";
 
@@ -20,7 +20,7 @@ export interface Input {
 }
 
 export function digest(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("hex").slice(0, 32);
+  return sha256(content).slice(0, 32);
 }
 
 /** Null for what is not there, since its coming changes the bundle too. */

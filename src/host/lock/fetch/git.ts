@@ -1,6 +1,7 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { sha256 } from "../../../base/hash.js";
 import { type FetchContext, runProgram } from "../run-program.js";
 import type { GitSource } from "../source.js";
 
@@ -23,7 +24,7 @@ export async function checkOut(
     runProgram("git", [...settings, ...args], { cwd: dir, env: { ...env, ...more }, signal });
 
   // One command clones a repository once, however many plugins lie in it.
-  const clone = given ?? join(dir, `git-${createHash("sha256").update(address).digest("hex")}`);
+  const clone = given ?? join(dir, `git-${sha256(address)}`);
   const inClone = `--git-dir=${clone}`;
   const remote = address.replace(/^git\+/, "");
   if (!existsSync(clone)) {

@@ -1,8 +1,10 @@
 // Small models, and the servers that parse their calls, often get a value right and its type wrong.
+
 import { excessOf, isRecord, own } from "../../../base/json.js";
 import { checkSchema, type JsonSchema } from "../../../base/schema.js";
 import type { ToolInfo } from "../../../sdk/tool.js";
 import type { Reply } from "../stream.js";
+import { listOf, typeOfValue } from "../view/tools/nodes.js";
 
 type Node = Record<string, unknown>;
 
@@ -82,15 +84,12 @@ function decoded(given: unknown, nodes: Node[]): unknown {
 function allows(nodes: Node[], value: unknown): boolean {
   return nodes.some((node) => {
     const values = "const" in node ? [node.const] : node.enum;
-    const types = Array.isArray(values) ? values.map(typeOf) : [node.type ?? []].flat();
+    const types = Array.isArray(values) ? values.map(typeOfValue) : [node.type ?? []].flat();
     if (types.length === 0) return true;
-    return types.includes(typeOf(value)) || (types.includes("integer") && Number.isInteger(value));
+    return (
+      types.includes(typeOfValue(value)) || (types.includes("integer") && Number.isInteger(value))
+    );
   });
-}
-
-function typeOf(value: unknown): string {
-  if (value === null) return "null";
-  return Array.isArray(value) ? "array" : typeof value;
 }
 
 /** The schemas, with each reference and each union replaced by what it stands for. */
@@ -119,8 +118,4 @@ function fieldSchema({ properties, additionalProperties }: Node, key: string): u
 
 function itemSchema({ prefixItems, items }: Node, index: number): unknown {
   return listOf(prefixItems ?? items)[index] ?? items;
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }

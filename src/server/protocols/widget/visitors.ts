@@ -1,7 +1,8 @@
 // Who a visitor is, and which sites' pages may speak for one.
-import { createHash } from "node:crypto";
+
 import type { MiddlewareHandler } from "hono";
 import { codeOf, messageOf } from "../../../base/errors.js";
+import { sha256 } from "../../../base/hash.js";
 import { VISITOR } from "../../../loop/caller.js";
 import { refusal } from "../../http/guards.js";
 import { bearerOf, type Principal } from "../../http/principals.js";
@@ -22,7 +23,7 @@ const PREFLIGHT = {
 export function findVisitor(request: Request, address: string): Principal | Response {
   const secret = bearerOf(request) ?? "";
   if (!SECRET.test(secret)) return noSecret();
-  const user = VISITOR + createHash("sha256").update(secret).digest("hex").slice(0, 32);
+  const user = VISITOR + sha256(secret).slice(0, 32);
   return { user, role: "user", address };
 }
 

@@ -1,6 +1,7 @@
 // A name that a service refuses is sent as an alias, and the reply's calls get the real one back.
-import { createHash } from "node:crypto";
+
 import type { LanguageModelV3Message } from "@ai-sdk/provider";
+import { sha256 } from "../../../../base/hash.js";
 import { isRecord } from "../../../../base/json.js";
 import { listOf, mapChildren, type Node, propertiesOf } from "./nodes.js";
 
@@ -15,7 +16,7 @@ export interface Renaming {
 
 /** It fits every service. The hash keeps it apart from other names, and the same at each step. */
 export function aliasOf(name: string): string {
-  const hash = createHash("sha256").update(name).digest("hex").slice(0, 6);
+  const hash = sha256(name).slice(0, 6);
   const words = name.replace(/\W+/g, "_").replace(/^[\d_]+|_+$/g, "");
   return `${words.slice(-56).replace(/^[\d_]+/, "") || "name"}_${hash}`;
 }

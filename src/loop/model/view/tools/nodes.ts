@@ -26,6 +26,11 @@ export function filterKeys(node: Node, keep: (key: string, value: unknown) => bo
   return Object.fromEntries(Object.entries(node).filter(([key, value]) => keep(key, value)));
 }
 
+export function typeOfValue(value: unknown): string {
+  if (value === null) return "null";
+  return Array.isArray(value) ? "array" : typeof value;
+}
+
 export function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }

@@ -9,6 +9,7 @@ import {
   mapValues,
   type Node,
   propertiesOf,
+  typeOfValue,
   typesOf,
   withNote,
   withoutAllOf,
@@ -65,11 +66,6 @@ function typesIn(node: Node): unknown[] {
 
 function valuesOf(node: Node): unknown[] {
   return "const" in node ? [node.const] : listOf(node.enum);
-}
-
-function typeOfValue(value: unknown): string {
-  if (value === null) return "null";
-  return Array.isArray(value) ? "array" : typeof value;
 }
 
 function ofType(type: string, given: Node): Node {
